@@ -1,0 +1,47 @@
+"""The table of recordings that every loader returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Span = tuple[float, float]  # start and end, in seconds
+Split = Literal["train", "dev", "test"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the audio is, and which part of it is the participant's."""
+
+    path: Path
+    member: str | None = None  # the file's name inside the archive at `path`
+    channel: int | None = None  # counted from 0; None mixes all channels
+    turns: tuple[Span, ...] | None = None  # sorted and disjoint; None keeps everything
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str  # the `path` column of everything we write
+    audio: Source
+    origin: str = ""  # where a message sends the user, such as "manifest.csv, row 12"
+    speaker: str = ""
+    session: str | None = None  # None: the speaker's recordings that share a target value
+    split: Split | None = None
+    fold: str | None = None
+    transcript: Path | None = None
+    interviewer_turns: tuple[Span, ...] = ()
+    # label, score, sex, age and any other column, as clean text with a decimal point. A missing value has no key.
+    values: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    recordings: tuple[Recording, ...]
+    notes: tuple[str, ...] = ()  # every correction and exclusion, for the run's record
+    problems: tuple[str, ...] = ()  # faults in single rows or files, which the audit lists all at once and refuses
+    positive: str | None = None  # the class that the corpus itself treats as the condition
+    scale: str | None = None  # what `score` measures, such as "BDI-II"
+    score_range: Span | None = None
+    splits_share_speakers: bool = False  # the owner's partitions overlap: report it, do not refuse
+    synthetic: bool = False
