@@ -1,0 +1,154 @@
+"""Any audio or video file as blocks of samples, through the FFmpeg that PyAV bundles."""
+
+import io
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from rbafe.core.archives import read_member
+from rbafe.core.errors import AudioError, InputError
+from rbafe.core.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
+from rbafe.core.recording import Source
+from rbafe.core.truncation import ends_early, promised_seconds
+
+BLOCK_SAMPLES = 2**16
+OPTIONS = {
+    # Only formats that hold their own audio: playlists and concat scripts would open other files and URLs.
+    "format_whitelist": "wav,w64,aiff,caf,au,nistsphere,flac,wv,ape,mp3,aac,ac3,eac3,amr,ogg,dss,"
+    "mov,matroska,avi,asf,flv,mpeg,mpegts",
+    "protocol_whitelist": "none",
+}
+SEEKS_EXACTLY = ("wav", "aiff", "flac", "mp3", "mov", "ogg")
+LEAD_IN_SECONDS = 2  # Lossy decoders need some audio to settle after a seek.
+LENGTH_TOLERANCE_SECONDS = 0.25  # Headers differ on whether the encoder's padding counts.
+TRUNCATED = "the file is truncated: it holds less audio than its header promises; copy or export it again"
+TOO_LONG = f"the recording is too long: the limit is {MAX_HOURS} hours; cut it into shorter files"
+
+
+@contextmanager
+def open_bytes(source: Source) -> Iterator[BinaryIO]:
+    """The source's file, or its member of an archive. We open it, so that FFmpeg never sees a name to interpret."""
+    try:
+        if not source.path.is_file():
+            raise AudioError("it is not a file" if source.path.exists() else "the file is missing")
+        with source.path.open("rb") if source.member is None else _member(source, source.member) as file:
+            yield file
+    except OSError as error:
+        raise AudioError(f"the file cannot be read ({error.strerror})") from None
+
+
+def _member(source: Source, name: str) -> BinaryIO:
+    try:
+        data = read_member(source.path, name)
+    except InputError as error:
+        raise AudioError(str(error)) from None
+    if data is None:
+        raise AudioError(f"{name} is missing from the archive")
+    return io.BytesIO(data)
+
+
+@contextmanager
+def open_decoder(source: Source) -> Iterator["Decoder"]:
+    with open_bytes(source) as file:
+        if not file.read(1):
+            raise AudioError("the file is empty")
+        if ends_early(file):
+            raise AudioError(TRUNCATED)
+        try:
+            with av.open(file, "r", container_options=OPTIONS, metadata_errors="ignore") as container:
+                yield Decoder(container)
+        except av.FFmpegError:
+            raise AudioError("the file cannot be decoded: it is damaged, truncated or not audio") from None
+
+
+class Decoder:
+    """The first audio track of an open file."""
+
+    def __init__(self, container: InputContainer) -> None:
+        if not container.streams.audio or container.streams.audio[0].codec_context is None:
+            raise AudioError("the file has no audio track that can be decoded")
+        self._container = container
+        self._stream = stream = container.streams.audio[0]
+        stream.codec_context.thread_count = 1  # Callers decode several files at once.
+        self._origin = float((stream.start_time or 0) * (stream.time_base or 0))
+        self._promised = promised_seconds(container, stream)
+        self._kind = container.format.name.split(",")[0]
+        self.codec: str = stream.codec_context.codec.canonical_name
+        self.sample_rate: int = stream.codec_context.sample_rate
+        self.channels: int = stream.codec_context.layout.nb_channels
+        self.position = 0.0  # seconds from the start of the track to the end of the last block
+        stated = (container.duration or 0) / 1e6 if self._kind in ("wav", "ogg") else self._promised or 0
+        if stated > MAX_HOURS * 3600:
+            raise AudioError(TOO_LONG)
+
+    def blocks(self, skip: float = 0.0) -> Iterator[tuple[float, int, np.ndarray]]:
+        """Yield (start in seconds, sample rate, float32 samples as (channels, n)), from `skip` seconds or earlier."""
+        frames = self._frames()
+        if skip > 5 * LEAD_IN_SECONDS and self._kind in SEEKS_EXACTLY and self._stream.time_base:
+            end = (self._container.duration or 0) / 1e6
+            target = max(0.0, min(skip, end) - LEAD_IN_SECONDS) + self._origin
+            self._container.seek(int(target / self._stream.time_base), stream=self._stream)
+            for first in itertools.islice(frames, 1):
+                self.position = first.time - self._origin
+                frames = itertools.chain([first], frames)
+        for block in _gathered(frames):
+            rate, start = block.sample_rate, self.position
+            if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
+                raise AudioError(f"the sample rate, {rate} Hz, is outside {MIN_SAMPLE_RATE}-{MAX_SAMPLE_RATE} Hz")
+            self.position += block.samples / rate
+            if self.position > MAX_HOURS * 3600 + 1e-3:
+                raise AudioError(TOO_LONG)
+            yield start, rate, _as_float(block)
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        decode = self._stream.codec_context.decode
+        packets = damaged = 0
+        last_time = 0.0
+        for packet in self._container.demux(self._stream):
+            packets += 1
+            try:
+                frames = decode(packet)
+            except av.InvalidDataError:
+                damaged += 1
+                continue
+            for frame in frames:
+                last_time = (frame.time or 0.0) + frame.samples / frame.sample_rate
+                yield frame
+        if self._promised and last_time - self._origin < self._promised - LENGTH_TOLERANCE_SECONDS:
+            raise AudioError(TRUNCATED)
+        # Tags and padding in a sound MP3 look like broken frames, and a WAV may end on part of a sample.
+        if damaged > {"mp3": 2 + packets // 100, "wav": 1}.get(self._kind, 0):
+            raise AudioError("the file is damaged or truncated: part of it cannot be decoded; copy or export it again")
+
+
+def _gathered(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """Join a codec's small frames into large ones, so that NumPy is called seldom."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        try:
+            queue.write(frame)
+        except ValueError:  # The rate or the layout changed, as where two MP3s were joined.
+            if block := queue.read():
+                yield block
+            queue = av.AudioFifo()
+            queue.write(frame)
+        if queue.samples >= BLOCK_SAMPLES and (block := queue.read()):
+            yield block
+    if block := queue.read():
+        yield block
+
+
+def _as_float(frame: av.AudioFrame) -> np.ndarray:
+    samples = frame.to_ndarray()
+    if not frame.format.is_planar:
+        samples = samples.reshape(frame.samples, -1).T
+    if samples.dtype.kind == "f":
+        return np.ascontiguousarray(samples, dtype=np.float32)
+    scaled = np.multiply(samples, np.float32(2.0 ** (1 - frame.format.bits)), dtype=np.float32, order="C")
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
