@@ -10,10 +10,13 @@ import charset_normalizer
 
 from rbafe.core.errors import InputError
 
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
+
 
 def decode_text(data: bytes, where: str) -> str:
     """The project's one way from bytes to text."""
-    match = charset_normalizer.from_bytes(data).best()
+    # Left to choose among every code page, it misreads the few accents of a short Western file.
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None:
         raise InputError(f"{where} is not a text file; save it as UTF-8 text.")
     return str(match)

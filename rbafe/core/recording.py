@@ -32,6 +32,7 @@ class Recording:
     interviewer_turns: tuple[Span, ...] = ()
     # label, score, sex, age and any other column, as clean text with a decimal point. A missing value has no key.
     values: Mapping[str, str] = field(default_factory=dict)
+    problem: str | None = None  # why it cannot be used, where that is known without decoding; the reason alone
 
 
 @dataclass(frozen=True)

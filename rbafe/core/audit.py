@@ -1,0 +1,218 @@
+"""Everything that can be found wrong with a corpus before training, all at once."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from tabulate import tabulate
+
+from rbafe.core.audio import AudioFacts, content_hash
+from rbafe.core.confounds import confounds
+from rbafe.core.corpora import cells
+from rbafe.core.errors import InputError
+from rbafe.core.leaks import repeated_audio, speaker_leaks, speakers_across, where
+from rbafe.core.recording import Corpus, Recording, Span
+from rbafe.core.settings import DataSettings
+from rbafe.core.survey import survey_all
+from rbafe.core.targets import TargetError, read_targets
+from rbafe.core.task import Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CLIPPED_SHARE = 0.001
+OVERRUN_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`targets` and `facts` are aligned with `corpus.recordings`, the recordings to use."""
+
+    corpus: Corpus
+    task: Task
+    targets: np.ndarray
+    facts: tuple[AudioFacts, ...]
+    problems: tuple[str, ...]  # training refuses these
+    warnings: tuple[str, ...]
+    loaded: tuple[tuple[Recording, float], ...]  # every row as loaded, with its seconds (NaN if unusable)
+    cutoff: float | None = None
+
+    def refuse_if_unfit(self) -> None:
+        if self.problems:
+            count = f"{len(self.problems)} problem{'s' * (len(self.problems) > 1)}"
+            raise InputError("\n  ".join([f"{self.corpus.name} has {count}:", *self.problems]))
+
+    def summary(self) -> str:
+        """Speakers, hours and classes per partition, and what is predicted."""
+        parts: dict[str, list[int]] = defaultdict(list)
+        for index, each in enumerate(self.corpus.recordings):
+            if each.split or each.fold is not None:
+                parts[each.split or f"fold {each.fold}"].append(index)
+        order = sorted(parts, key=lambda name: (name != "train", len(name), name))
+        rows = [self._summary_row(name, parts[name]) for name in order]
+        rows.append(self._summary_row("all", list(range(len(self.facts)))))
+        last = "speakers per class" if self.task.classes else self.task.target
+        table = tabulate(rows, ["partition", "speakers", "recordings", "hours", last], floatfmt=".2f")
+        return f"{self.corpus.name}{' (synthetic)' * self.corpus.synthetic}\n{table}\n{self._target_line()}".strip()
+
+    def table(self) -> "pd.DataFrame":
+        """The table as loaded, with `seconds`. Paths are absolute, so it is a manifest wherever it is saved."""
+        import pandas as pd  # Here, since a plain check is done in the time that this import takes.
+
+        frame = pd.DataFrame([_manifest_row(recording) for recording, _ in self.loaded], dtype=object)
+        frame = frame.dropna(axis="columns", how="all").drop(columns="seconds", errors="ignore")
+        return frame.assign(seconds=[seconds for _, seconds in self.loaded])
+
+    def _summary_row(self, name: str, indices: list[int]) -> list[object]:
+        speakers = np.array([self.corpus.recordings[index].speaker for index in indices], dtype=object)
+        targets = self.targets[indices]
+        known = targets[~np.isnan(targets)]
+        held = [f"{name}: {len(set(speakers[targets == index]))}" for index, name in enumerate(self.task.classes)]
+        if len(known) and not held:
+            held = [f"{known.min():g} to {known.max():g}, mean {known.mean():.2f}"]
+        if len(known) < len(targets) and self.task.target:
+            held.append(f"unlabelled: {len(set(speakers[np.isnan(targets)]))}")
+        hours = sum(self.facts[index].seconds for index in indices) / 3600
+        return [name, len(set(speakers)), len(indices), hours, ", ".join(held)]
+
+    def _target_line(self) -> str:
+        task = self.task
+        if not task.target:
+            return ""
+        if not task.classes:
+            ends = f" from {task.score_range[0]:g} to {task.score_range[1]:g}" if task.score_range else ""
+            return f"Target: {task.target}, a {task.scale or 'numeric'} score{ends}."
+        if len(task.classes) > 2:
+            return f"Target: {task.target}, with {len(task.classes)} classes."
+        meaning = "" if self.cutoff is None else f' ("1" is {self.cutoff:g} or more)'
+        return f'Target: {task.target}{meaning}. The positive class is "{task.classes[-1]}".'
+
+
+def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = False) -> Audit:
+    """Check a corpus's labels, audio and partitions. With `needs_transcripts`, one that is named must exist."""
+    problems, notes = list(corpus.problems), list(corpus.notes)
+    try:
+        task, targets = read_targets(corpus, settings)
+    except InputError as error:
+        task, targets = Task(""), np.full(len(corpus.recordings), np.nan)
+        problems += error.problems if isinstance(error, TargetError) else [str(error)]
+    results = survey_all(corpus.recordings)
+    kept: dict[int, AudioFacts] = {}
+    unusable = []
+    for index, (recording, result) in enumerate(zip(corpus.recordings, results, strict=True)):
+        if needs_transcripts and _lacks_transcript(recording) and not isinstance(result, str):
+            result = f"its transcript, {recording.transcript}, is missing"
+        if task.target and np.isnan(targets[index]) and recording.split != "test":
+            notes.append(f"Left out {where(recording)}: it has no {task.target}.")
+        elif not isinstance(result, str):
+            kept[index] = result
+        elif settings.skip_unreadable:
+            notes.append(f"Left out {where(recording)}: {result}.")
+        elif f"{recording.origin}: {result}." not in corpus.problems:
+            unusable.append(f"{where(recording)}: {result}.")
+    if unusable:
+        unusable[-1] += " (--set skip_unreadable=true leaves out unusable files.)"
+    recordings, facts = [corpus.recordings[index] for index in kept], tuple(kept.values())
+    files = [content_hash(each.audio) for each in recordings]
+    repeats, warnings = repeated_audio(recordings, [fact.digest for fact in facts], files)
+    # Rows with unusable audio count here too, so that mending them brings no new problem to light.
+    judged = recordings if settings.skip_unreadable else corpus.recordings
+    problems += [*unusable, *repeats, *speaker_leaks(judged, "fold")]
+    if not corpus.splits_share_speakers:
+        problems += speaker_leaks(judged, "split")
+    elif shared := speakers_across(recordings, "split"):
+        warnings.append(f"The official partitions share {len(shared)} speakers: {', '.join(sorted(shared))}.")
+    problems += _session_conflicts(corpus.recordings, task, targets)
+    targets = targets[list(kept)]
+    if not problems:
+        problems += _nothing_to_learn(recordings, task, targets)
+    warnings += [*_audio_warnings(recordings, facts), *confounds(task, targets, facts)]
+    warnings += _label_warnings(recordings, task, targets)
+    if lacking := list(filter(_lacks_transcript, recordings)):
+        warnings.append(f"{len(lacking)} transcripts are missing, such as that of {where(lacking[0])}.")
+    seconds = [math.nan if isinstance(result, str) else result.seconds for result in results]
+    return Audit(
+        replace(corpus, recordings=tuple(recordings), notes=tuple(notes)),
+        *(task, targets, facts, tuple(problems), tuple(warnings)),
+        loaded=tuple(zip(corpus.recordings, seconds, strict=True)),
+        cutoff=settings.cutoff,
+    )
+
+
+def _lacks_transcript(recording: Recording) -> bool:
+    return recording.transcript is not None and not os.path.isfile(recording.transcript)  # noqa: PTH113
+
+
+def _session_conflicts(recordings: Sequence[Recording], task: Task, targets: np.ndarray) -> list[str]:
+    firsts: dict[tuple[str, str], tuple[Recording, float]] = {}
+    problems = []
+    for recording, target in zip(recordings, targets, strict=True):
+        if recording.session is not None and not np.isnan(target):
+            first, value = firsts.setdefault((recording.speaker, recording.session), (recording, target))
+            if value != target:
+                problems.append(
+                    f'{where(recording)}: session "{recording.session}" has {task.target} '
+                    f"{recording.values[task.target]} here and {first.values[task.target]} in {where(first)}; "
+                    "give a session one value, or make these two sessions."
+                )
+    return problems
+
+
+def _nothing_to_learn(recordings: Sequence[Recording], task: Task, targets: np.ndarray) -> list[str]:
+    known = set(targets[~np.isnan(targets)])
+    if not known:
+        return ["No usable, labelled recording is left."]
+    training = {target for each, target in zip(recordings, targets, strict=True) if each.split == "train"}
+    among, part = (training, "train partition") if training else (known, "corpus")
+    return [
+        f'Class "{name}" has no usable recording in the {part}; add some, or check the spelling of the labels.'
+        for index, name in enumerate(task.classes)
+        if index not in among
+    ]
+
+
+def _audio_warnings(recordings: Sequence[Recording], facts: Sequence[AudioFacts]) -> list[str]:
+    warnings = []
+    for recording, fact in zip(recordings, facts, strict=True):
+        if fact.clipped >= CLIPPED_SHARE:
+            warnings.append(f"{where(recording)}: {fact.clipped:.1%} of the samples are clipped.")
+        if fact.overrun > OVERRUN_SECONDS:
+            warnings.append(f"{where(recording)}: the marked times run {fact.overrun:.1f} s past the end of the file.")
+    return warnings
+
+
+def _label_warnings(recordings: Sequence[Recording], task: Task, targets: np.ndarray) -> list[str]:
+    warnings = []
+    for index, name in enumerate(task.classes):
+        members = [each for each, target in zip(recordings, targets, strict=True) if target == index]
+        if len({each.speaker for each in members}) == 1:
+            warnings.append(f'Class "{name}" has one speaker, in {where(members[0])}; is it misspelt?')
+    if task.target and (unlabelled := int(np.isnan(targets).sum())):
+        warnings.append(f"{unlabelled} test recordings have no {task.target}: they get predictions, but no score.")
+    return warnings
+
+
+def _manifest_row(recording: Recording) -> dict[str, object]:
+    def listed(spans: Sequence[Span] | None) -> str | None:
+        edges = [[cells.plain(edge) if math.isfinite(edge) else "" for edge in span] for span in spans or ()]
+        return " ".join(f"{start}-{end}" for start, end in edges) or None
+
+    source = recording.audio
+    return {
+        "path": str(source.path.absolute()),
+        "member": source.member,
+        "speaker": recording.speaker,
+        "session": recording.session,
+        "split": recording.split,
+        "fold": recording.fold,
+        **dict.fromkeys(["label", "score", "sex", "age"]),
+        **recording.values,
+        "transcript": recording.transcript and str(recording.transcript.absolute()),
+        "channel": source.channel,
+        "turns": "0-0" if source.turns == () else listed(source.turns),
+        "interviewer_turns": listed(recording.interviewer_turns),
+    }

@@ -1,0 +1,65 @@
+"""From `--dataset` and `--data` to a corpus."""
+
+import importlib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from rbafe.core.corpora.manifest import read_manifest
+from rbafe.core.corpora.tree import Tree
+from rbafe.core.errors import InputError, nearest
+from rbafe.core.recording import Corpus
+from rbafe.core.settings import DataSettings
+
+CORPUS_NAMES = ("demo", "avec2014", "modma", "daic_woz", "e_daic", "eatd", "androids", "adress", "adresso", "pitt")
+
+
+def load_corpus(settings: DataSettings) -> Corpus:
+    """The corpus that `settings.dataset` names: the demo, a known corpus or a manifest."""
+    dataset = settings.dataset
+    if not dataset:
+        raise InputError(f"Give --dataset: a manifest, or one of {', '.join(CORPUS_NAMES)}.")
+    if dataset == "demo":
+        from rbafe.core.corpora.demo import load_demo  # Here, since no other corpus needs a synthesiser.
+
+        return load_demo(settings)
+    if dataset in CORPUS_NAMES:
+        return _load_named(dataset, settings)
+    path = Path(dataset)
+    if os.path.isdir(path):  # noqa: PTH112 (Path's raises on an overlong name)
+        raise InputError(f"{path} is a folder; give the manifest in it, or --dataset NAME --data {path}.")
+    if not path.suffix and not os.path.exists(path):  # noqa: PTH110
+        raise InputError(f'"{dataset}" is neither a manifest nor a corpus; {nearest(dataset.lower(), CORPUS_NAMES)}')
+    if settings.subset is not None:
+        raise InputError(
+            "subset applies to named corpora only; delete the rows that you do not want from the manifest."
+        )
+    corpus = read_manifest(path, settings)
+    if settings.data is not None:
+        return replace(corpus, notes=(*corpus.notes, "--data is not used: a manifest's paths start from its folder."))
+    return corpus
+
+
+def _load_named(name: str, settings: DataSettings) -> Corpus:
+    """Each corpus is a module with `load`, its SUBSETS (the default first), HOW_TO_OBTAIN and LAYOUT."""
+    module = importlib.import_module(f"rbafe.core.corpora.{name}")
+    subset = (settings.subset or module.SUBSETS[0]).lower()
+    if subset not in module.SUBSETS:
+        raise InputError(f'{name} has no subset "{subset}"; {nearest(subset, module.SUBSETS)}')
+    places = [Path(root) / name for root in (os.environ.get("RBAFE_DATA"), "data") if root]
+    places = [place.expanduser() for place in ([Path(settings.data)] if settings.data else places)]
+    folder = next(filter(os.path.isdir, places), None)
+    corpus = folder and module.load(Tree(folder), subset)
+    if not corpus or not corpus.recordings:
+        reasons = "".join(f"\n{problem}" for problem in corpus.problems[:5]) if corpus else ""
+        raise InputError(
+            f"No {name} recordings were found in {folder or ' or '.join(map(str, places))}.{reasons}\n"
+            f"{module.HOW_TO_OBTAIN}\n"
+            f"Then pass its folder as --data DIR, or put it in $RBAFE_DATA/{name} or data/{name}. "
+            f"The layout expected, at any depth:\n{module.LAYOUT}"
+        )
+    if settings.participant_only:
+        return corpus
+    whole = tuple(replace(each, audio=replace(each.audio, turns=None)) for each in corpus.recordings)
+    note = "participant_only is off: whole files are used, with the interviewer's speech."
+    return replace(corpus, recordings=whole, notes=(*corpus.notes, note))

@@ -1,0 +1,66 @@
+"""Who speaks when, as sorted and disjoint spans of seconds."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbafe.core.recording import Span
+
+Spans = tuple[Span, ...]
+EVERYTHING: Spans = ((0.0, math.inf),)
+
+
+@dataclass(frozen=True)
+class Turns:
+    participant: Spans | None = None  # None: not known, so everything is kept
+    interviewer: Spans = ()
+
+
+def merged(spans: Iterable[Span]) -> Spans:
+    """Sort spans, join those that touch, and drop empty ones."""
+    result: list[Span] = []
+    for start, end in sorted((round(max(0.0, start), 6), round(end, 6)) for start, end in spans):
+        if result and start <= result[-1][1]:
+            result[-1] = (result[-1][0], max(end, result[-1][1]))
+        elif start < end:
+            result.append((start, end))
+    return tuple(result)
+
+
+def within(spans: Spans, windows: Spans) -> Spans:
+    """The parts of `spans` that lie inside `windows`."""
+    parts = []
+    first = second = 0
+    while first < len(spans) and second < len(windows):
+        (start, end), (opens, closes) = spans[first], windows[second]
+        parts.append((max(start, opens), min(end, closes)))
+        first, second = (first + 1, second) if end < closes else (first, second + 1)
+    return merged(parts)
+
+
+def without(spans: Spans, gaps: Spans) -> Spans:
+    edges = [0.0, *(edge for gap in gaps for edge in gap), math.inf]
+    return within(spans, merged(zip(edges[::2], edges[1::2], strict=True)))
+
+
+def length(spans: Spans) -> float:
+    return sum(end - start for start, end in spans)
+
+
+def split_turns(spoken: Iterable[tuple[str, Span]], participant: str) -> Turns:
+    """Turns from (speaker, span) pairs. Everyone but the participant counts as the interviewer."""
+    pairs = list(spoken)
+    return Turns(
+        merged(span for speaker, span in pairs if speaker == participant),
+        merged(span for speaker, span in pairs if speaker != participant),
+    )
+
+
+def chat_turns(path: Path, participant: str = "PAR") -> Turns:
+    """Turns from a CHAT transcript's time marks; not known if none of the participant's lines has one."""
+    from rbafe.core.chat import read_chat  # Here, since most corpora have no use for PyLangAcq.
+
+    spoken = [(line.speaker.upper(), line.span) for line in read_chat(path).utterances if line.span]
+    turns = split_turns(spoken, participant.upper())
+    return turns if turns.participant else Turns(None, turns.interviewer)
