@@ -1,0 +1,79 @@
+"""Vision Transformers: DeiT (as transformers or timm stores it, distilled or not), ViT and DINOv2."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from dementia.encoders.image_checkpoints import read_image_checkpoint
+from dementia.encoders.transformer import RANDOM_SHAPE, Transformer, fill, fill_blocks, fill_randomly, refusing_misfits
+from dementia.layers.common import Shape, Tensor
+from dementia.vocabulary import RANDOM
+
+IMAGE_SIZE = 224
+
+
+@keras.saving.register_keras_serializable(package="dementia")
+class ImageEncoder(Transformer):
+    """Standardised images (batch, 224, 224, 3) in; the last hidden states (batch, rows, width) out.
+
+    The rows are the `prefix` tokens (class, then any distillation token), then the patches, row by row.
+    """
+
+    def __init__(self, *, patch: int, prefix: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.patch = patch
+        self.prefix = prefix
+        self.rows = prefix + (IMAGE_SIZE // patch) ** 2
+
+    def build(self, images_shape: Shape) -> None:
+        self.patches = keras.layers.Conv2D(
+            self.width,
+            self.patch,
+            strides=self.patch,
+            data_format="channels_last",
+            kernel_initializer="zeros",
+            dtype=self.dtype_policy,
+            name="patches",
+        )
+        self.patches.build(images_shape)
+        # A prefix token is a constant, so it is stored added to its position's embedding.
+        self.positions = self.add_weight(name="positions", shape=(self.rows, self.width), initializer="zeros")
+        self.build_blocks(normalize_first=True)
+
+    def call(self, images: Tensor, training: bool = False) -> Tensor:
+        rows = ops.reshape(self.patches(images), (-1, self.rows - self.prefix, self.width))
+        rows = ops.add(ops.pad(rows, ((0, 0), (self.prefix, 0), (0, 0))), self.positions)
+        rows = self.embedding_dropout(rows, training=training)
+        for block in self.blocks:
+            rows = block(rows, training=training)
+        return self.norm(rows)
+
+    def compute_output_shape(self, images_shape: Shape) -> Shape:
+        return (images_shape[0], self.rows, self.width)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"patch": self.patch, "prefix": self.prefix}
+
+
+def load_image_encoder(model: str) -> ImageEncoder:
+    """A DeiT, ViT or DINOv2 from a Hugging Face name or a folder, or a tiny untrained one for "random"."""
+    if model == RANDOM:
+        encoder = _built(patch=32, prefix=1, **RANDOM_SHAPE)
+        fill_randomly(encoder)
+        return encoder
+    with refusing_misfits(model, "timm/deit_tiny_patch16_224.fb_in1k"):
+        stored = read_image_checkpoint(model)
+        kernel = stored.weights[f"{stored.patches}.weight"]
+        encoder = _built(patch=kernel.shape[-1], prefix=len(stored.prefix_tokens), **stored.shape)
+        encoder.patches.set_weights([kernel.transpose(2, 3, 1, 0), stored.weights[f"{stored.patches}.bias"]])
+        encoder.positions.assign(stored.positions_for(IMAGE_SIZE // encoder.patch))
+        fill(encoder.norm, stored.weights, [stored.norm])
+        fill_blocks(encoder, stored.weights, stored.blocks, stored.block_names)
+    return encoder
+
+
+def _built(**arguments: Any) -> ImageEncoder:
+    encoder = ImageEncoder(**arguments)
+    encoder.build((None, IMAGE_SIZE, IMAGE_SIZE, 3))
+    return encoder

@@ -1,0 +1,57 @@
+"""The Optimal Transport Kernel embedding (Mialon et al. 2021)."""
+
+import math
+from typing import Any
+
+import keras
+from keras import ops
+
+from dementia.layers.common import Shape, Tensor
+
+
+@keras.saving.register_keras_serializable(package="dementia")
+class TransportKernel(keras.layers.Layer):
+    """Pools (batch, T, width) into (batch, references, width) along an entropic transport plan.
+
+    The plan links the input rows to trainable reference rows by cosine similarity, with uniform masses on both
+    sides. Each output row is a weighted mean of input rows, so it keeps their scale.
+
+    Args:
+        references: the number of output rows.
+        epsilon: the weight of the plan's entropy; smaller gives a sharper plan.
+        iterations: Sinkhorn rounds, run in the log domain and in float32.
+    """
+
+    def __init__(self, references: int, *, epsilon: float = 0.1, iterations: int = 10, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if min(references, epsilon, iterations) <= 0:
+            raise ValueError(f"Every argument must be positive; received {references=}, {epsilon=}, {iterations=}.")
+        self.references = references
+        self.epsilon = epsilon
+        self.iterations = iterations
+
+    def build(self, rows_shape: Shape) -> None:
+        limit = 1 / math.sqrt(self.references)
+        self.reference = self.add_weight(
+            name="reference",
+            shape=(self.references, rows_shape[-1]),
+            initializer=keras.initializers.RandomUniform(-limit, limit),
+            autocast=False,
+        )
+
+    def call(self, rows: Tensor) -> Tensor:
+        directions = ops.normalize(ops.cast(rows, "float32"))
+        scores = ops.matmul(directions, ops.transpose(ops.normalize(self.reference))) / self.epsilon
+        # Uniform masses only shift the logarithms by constants, which the next normalisation removes.
+        log_plan = scores
+        for _ in range(self.iterations):
+            log_plan = ops.log_softmax(ops.log_softmax(log_plan, axis=2), axis=1)
+        weights = ops.transpose(ops.exp(log_plan), (0, 2, 1))
+        return ops.matmul(ops.cast(weights, rows.dtype), rows)
+
+    def compute_output_shape(self, rows_shape: Shape) -> Shape:
+        return (rows_shape[0], self.references, rows_shape[-1])
+
+    def get_config(self) -> dict[str, Any]:
+        settings = {"references": self.references, "epsilon": self.epsilon, "iterations": self.iterations}
+        return super().get_config() | settings

@@ -1,0 +1,1 @@
+"""Pretrained models, from a Hugging Face name or a folder."""

@@ -1,0 +1,60 @@
+"""A pretrained model's files. `model` is a folder or a Hugging Face name; weights are read from safetensors alone."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import ml_dtypes  # noqa: F401  (teaches NumPy the bfloat16 that some checkpoints hold)
+import numpy as np
+import safetensors.numpy
+from huggingface_hub import errors as hub_errors
+
+from rbafe.core.errors import InputError
+
+
+def find_file(model: str, name: str) -> Path | None:
+    """One of the model's files, downloaded on first use, or None if the model has no such file."""
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        return folder / name if (folder / name).is_file() else None
+    try:
+        # A file seen once needs no network again, and neither does one that the hub said is absent.
+        cached = huggingface_hub.try_to_load_from_cache(model, name)
+        if cached is None:
+            return Path(huggingface_hub.hf_hub_download(model, name))
+        return Path(cached) if isinstance(cached, str) else None
+    except hub_errors.RemoteEntryNotFoundError:
+        return None
+    except (hub_errors.HFValidationError, OSError) as error:
+        raise InputError(
+            f'The model "{model}" is not a folder, and its {name} could not be downloaded from Hugging Face; '
+            "check the name and the network, or give a folder that holds the model."
+        ) from error
+
+
+def require_file(model: str, name: str) -> Path:
+    path = find_file(model, name)
+    if path is None:
+        raise InputError(f'The model "{model}" has no {name}; choose a Hugging Face model or folder that has one.')
+    return path
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        raise InputError(f"{path} is damaged; delete it and download the model again.") from None
+
+
+def read_config(model: str) -> dict[str, Any]:
+    return read_json(require_file(model, "config.json"))
+
+
+def read_weights(model: str) -> dict[str, np.ndarray]:
+    """Every tensor, in float32. PyTorch's .bin files are pickles, which can run code, so they are never read."""
+    path = require_file(model, "model.safetensors")
+    try:
+        return {key: np.asarray(value, np.float32) for key, value in safetensors.numpy.load_file(path).items()}
+    except safetensors.SafetensorError:
+        raise InputError(f"{path} is damaged; delete it and download the model again.") from None
