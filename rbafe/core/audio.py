@@ -115,7 +115,7 @@ def content_hash(source: Source) -> str:
 def _content_hash(source: Source, state: object) -> str:
     def compute() -> str:
         with open_bytes(source) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     # Reaching a member can mean unpacking gigabytes, so its hash outlives the process.
     return remembered(("member", state, source.member), compute) if source.member else compute()

@@ -12,7 +12,6 @@ from tabulate import tabulate
 
 from rbafe.core.audio import AudioFacts, content_hash
 from rbafe.core.confounds import confounds
-from rbafe.core.corpora import cells
 from rbafe.core.errors import InputError
 from rbafe.core.leaks import repeated_audio, speaker_leaks, speakers_across, where
 from rbafe.core.recording import Corpus, Recording, Span
@@ -118,7 +117,7 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
         unusable[-1] += " (--set skip_unreadable=true leaves out unusable files.)"
     recordings, facts = [corpus.recordings[index] for index in kept], tuple(kept.values())
     files = [content_hash(each.audio) for each in recordings]
-    repeats, warnings = repeated_audio(recordings, [fact.digest for fact in facts], files)
+    repeats, warnings = repeated_audio(recordings, [fact.digest for fact in facts], files, targets[list(kept)])
     # Rows with unusable audio count here too, so that mending them brings no new problem to light.
     judged = recordings if settings.skip_unreadable else corpus.recordings
     problems += [*unusable, *repeats, *speaker_leaks(judged, "fold")]
@@ -198,7 +197,10 @@ def _label_warnings(recordings: Sequence[Recording], task: Task, targets: np.nda
 
 def _manifest_row(recording: Recording) -> dict[str, object]:
     def listed(spans: Sequence[Span] | None) -> str | None:
-        edges = [[cells.plain(edge) if math.isfinite(edge) else "" for edge in span] for span in spans or ()]
+        edges = [
+            [f"{edge:.6f}".rstrip("0").rstrip(".") if math.isfinite(edge) else "" for edge in span]
+            for span in spans or ()
+        ]
         return " ".join(f"{start}-{end}" for start, end in edges) or None
 
     source = recording.audio

@@ -94,7 +94,7 @@ class Decoder:
             target = max(0.0, min(skip, end) - LEAD_IN_SECONDS) + self._origin
             self._container.seek(int(target / self._stream.time_base), stream=self._stream)
             for first in itertools.islice(frames, 1):
-                self.position = first.time - self._origin
+                self.position = (first.time or 0.0) - self._origin
                 frames = itertools.chain([first], frames)
         for block in _gathered(frames):
             rate, start = block.sample_rate, self.position
@@ -108,7 +108,7 @@ class Decoder:
     def _frames(self) -> Iterator[av.AudioFrame]:
         decode = self._stream.codec_context.decode
         packets = damaged = 0
-        last_time = 0.0
+        last_time = self._origin  # By timestamps, or by count where they run slow: a track may have gaps.
         for packet in self._container.demux(self._stream):
             packets += 1
             try:
@@ -117,7 +117,7 @@ class Decoder:
                 damaged += 1
                 continue
             for frame in frames:
-                last_time = (frame.time or 0.0) + frame.samples / frame.sample_rate
+                last_time = max(last_time, frame.time or 0.0) + frame.samples / frame.sample_rate
                 yield frame
         if self._promised and last_time - self._origin < self._promised - LENGTH_TOLERANCE_SECONDS:
             raise AudioError(TRUNCATED)

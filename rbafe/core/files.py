@@ -6,20 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from rbafe.core.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030"]
+# CHAT's time and underline marks, and DOS's end of file, would make text look like binary data.
+MARKS_AS_SPACES = bytes.maketrans(b"\x01\x02\x15\x1a", b"    ")
 
 
 def decode_text(data: bytes, where: str) -> str:
     """The project's one way from bytes to text."""
     # Left to choose among every code page, it misreads the few accents of a short Western file.
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None:
+    found = chardet.detect(data.translate(MARKS_AS_SPACES), include_encodings=ENCODINGS, max_bytes=len(data) + 1)
+    if found["encoding"] is None:
         raise InputError(f"{where} is not a text file; save it as UTF-8 text.")
-    return str(match)
+    return data.decode(found["encoding"], errors="replace")
 
 
 @contextmanager

@@ -4,6 +4,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from rbafe.core.corpora.turns import EVERYTHING, length, merged, within
 from rbafe.core.limits import MAX_HOURS
 from rbafe.core.recording import Recording
@@ -38,17 +40,17 @@ def speaker_leaks(recordings: Sequence[Recording], part: str) -> list[str]:
 
 
 def repeated_audio(
-    recordings: Sequence[Recording], digests: Sequence[str], files: Sequence[str]
+    recordings: Sequence[Recording], digests: Sequence[str], files: Sequence[str], targets: np.ndarray
 ) -> tuple[list[str], list[str]]:
-    """Problems for audio repeated across speakers or partitions, and warnings for other repeats.
+    """Problems for audio repeated across speakers, partitions or labels, and warnings for other repeats.
 
     `digests` identify the kept samples, and `files` the files that they were cut from.
     """
     problems, warnings = [], []
-    firsts: dict[str, Recording] = {}
+    firsts: dict[str, tuple[Recording, float]] = {}
     cuts: dict[tuple[str, int | None], dict[tuple, list[Recording]]] = defaultdict(lambda: defaultdict(list))
-    for recording, digest, file in zip(recordings, digests, files, strict=True):
-        first = firsts.setdefault(digest, recording)
+    for recording, digest, file, target in zip(recordings, digests, files, targets, strict=True):
+        first, first_target = firsts.setdefault(digest, (recording, target))
         same = f"{where(recording)}: the same audio as {where(first)}"
         if first is recording:
             cuts[file, recording.audio.channel][_side(recording)].append(recording)
@@ -56,6 +58,8 @@ def repeated_audio(
             problems.append(f"{same}, under another speaker; delete one, or correct the speaker.")
         elif _side(first) != _side(recording):
             problems.append(f"{same}, in another partition; delete one.")
+        elif abs(target - first_target) > 0:
+            problems.append(f"{same}, with another label or score; delete one.")
         else:
             warnings.append(f"{same}, so it counts twice.")
     for sides in cuts.values():

@@ -19,13 +19,13 @@ def survey_all(recordings: Sequence[Recording]) -> list[audio.AudioFacts | str]:
     """Each recording's facts, or the reason that it cannot be used."""
     pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
     try:
-        results = pool.map(_survey, recordings)
+        results = pool.map(survey_one, recordings)
         return list(tqdm(results, "Checking audio", len(recordings), leave=False, unit="file", disable=None))
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the rest of the corpus.
 
 
-def _survey(recording: Recording) -> audio.AudioFacts | str:
+def survey_one(recording: Recording) -> audio.AudioFacts | str:
     if recording.problem:
         return recording.problem
     try:

@@ -98,16 +98,10 @@ def _scores(column: str, corpus: Corpus, ends: tuple[float, float] | None) -> np
     return scores
 
 
-def class_key(text: str) -> str:
-    """What spellings of one class have in common: 1 and 1.0, or "Not depressed" and not_depressed."""
-    value = cells.as_number(text)
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", cells.folded(text)) if value is None else cells.plain(value)
-
-
 def _classes(
     column: str, texts: Sequence[str | None], corpus: Corpus, settings: DataSettings
 ) -> tuple[Task, np.ndarray]:
-    keys = {text: class_key(text) for text in dict.fromkeys(texts) if text is not None}
+    keys = {text: cells.class_key(text) for text in dict.fromkeys(texts) if text is not None}
     names = {key: text if cells.as_number(text) is None else key for text, key in reversed(keys.items())}
     order = sorted(names, key=lambda key: (cells.as_number(key) is None, cells.as_number(key) or 0, key))
     listed = ", ".join(f'"{names[key]}"' for key in order[:10])
@@ -115,7 +109,7 @@ def _classes(
         raise InputError(f'"{column}" has only one class, {listed}; at least two are needed.')
     own = corpus.positive if column == "label" else None
     if (chosen := settings.positive or own) is not None:
-        if (positive := class_key(chosen)) not in names:
+        if (positive := cells.class_key(chosen)) not in names:
             raise InputError(f'The positive class "{chosen}" is not in "{column}", which holds {listed}.')
         order.sort(key=lambda key: key == positive)
     elif len(order) == 2:

@@ -71,6 +71,12 @@ def seconds(text: str, what: str) -> float:
     return number(text, what)
 
 
+def class_key(text: str) -> str:
+    """What spellings of one class have in common: 1 and 1.0, or "Not depressed" and not_depressed."""
+    value = as_number(text)
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", folded(text)) if value is None else plain(value)
+
+
 def plain(value: float) -> str:
     """A number's shortest text: 17, not 17.0."""
     return f"{value:z.15g}"

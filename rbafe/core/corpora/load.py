@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from rbafe.core.corpora.collector import Collector
 from rbafe.core.corpora.manifest import read_manifest
 from rbafe.core.corpora.tree import Tree
 from rbafe.core.errors import InputError, nearest
@@ -31,9 +32,7 @@ def load_corpus(settings: DataSettings) -> Corpus:
     if not path.suffix and not os.path.exists(path):  # noqa: PTH110
         raise InputError(f'"{dataset}" is neither a manifest nor a corpus; {nearest(dataset.lower(), CORPUS_NAMES)}')
     if settings.subset is not None:
-        raise InputError(
-            "subset applies to named corpora only; delete the rows that you do not want from the manifest."
-        )
+        raise InputError("subset is for named corpora; in a manifest, delete the rows that you do not want.")
     corpus = read_manifest(path, settings)
     if settings.data is not None:
         return replace(corpus, notes=(*corpus.notes, "--data is not used: a manifest's paths start from its folder."))
@@ -49,17 +48,14 @@ def _load_named(name: str, settings: DataSettings) -> Corpus:
     places = [Path(root) / name for root in (os.environ.get("RBAFE_DATA"), "data") if root]
     places = [place.expanduser() for place in ([Path(settings.data)] if settings.data else places)]
     folder = next(filter(os.path.isdir, places), None)
-    corpus = folder and module.load(Tree(folder), subset)
+    corpus = folder and module.load(Collector(Tree(folder), subset, settings.participant_only))
     if not corpus or not corpus.recordings:
         reasons = "".join(f"\n{problem}" for problem in corpus.problems[:5]) if corpus else ""
+        part = f" ({subset}; --set subset= takes {', '.join(module.SUBSETS)})" if corpus and module.SUBSETS[1:] else ""
         raise InputError(
-            f"No {name} recordings were found in {folder or ' or '.join(map(str, places))}.{reasons}\n"
+            f"No {name} recordings{part} were found in {folder or ' or '.join(map(str, places))}.{reasons}\n"
             f"{module.HOW_TO_OBTAIN}\n"
             f"Then pass its folder as --data DIR, or put it in $RBAFE_DATA/{name} or data/{name}. "
             f"The layout expected, at any depth:\n{module.LAYOUT}"
         )
-    if settings.participant_only:
-        return corpus
-    whole = tuple(replace(each, audio=replace(each.audio, turns=None)) for each in corpus.recordings)
-    note = "participant_only is off: whole files are used, with the interviewer's speech."
-    return replace(corpus, recordings=whole, notes=(*corpus.notes, note))
+    return corpus

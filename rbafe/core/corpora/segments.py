@@ -55,12 +55,17 @@ def read_segments(path: Path, *, audio: Path, participant: str | None, speaker: 
     return split_turns(spoken, found.pop())
 
 
-def span_of(start: str, end: str, where: str) -> Span:
-    """A turn's times, checked."""
+def times_of(start: str, end: str, where: str) -> Span:
+    """A turn's times as written. A corpus's own files may have a few in the wrong order, which `merged` drops."""
     try:
-        span = cells.seconds(start, "start"), cells.seconds(end, "end")
+        return cells.seconds(start, "start"), cells.seconds(end, "end")
     except InputError as error:
         raise InputError(f"{where}: {error}.") from None
+
+
+def span_of(start: str, end: str, where: str) -> Span:
+    """A turn's times, which must be in order."""
+    span = times_of(start, end, where)
     if not 0 <= span[0] <= span[1]:
         raise InputError(f"{where}: the turn runs from {start} to {end}; it must start at 0 or later, then end.")
     return span

@@ -33,6 +33,7 @@ class MissingColumnError(InputError):
 class Row:
     origin: str  # such as "manifest.csv, row 12"
     cells: Mapping[str, str]  # by column name; a missing value has no key
+    columns: tuple[str, ...]
     problem: str | None = None
 
 
@@ -178,6 +179,7 @@ def _rows(body: list[Line], columns: list[str], delimiter: str, where: str) -> I
         for index, cell in enumerate(line)
         if cells.has_decimal_comma(cell) and not cells.may_be_thousands(cell)
     }
+    header = tuple(columns)
     commas_are_decimal = delimiter == ";" or bool(with_commas)
     for number, line in body:
         problem = None
@@ -192,7 +194,7 @@ def _rows(body: list[Line], columns: list[str], delimiter: str, where: str) -> I
             if name and cell.lower() not in cells.MISSING:
                 values[name] = cell
         if values or problem:
-            yield Row(f"{where}, row {number}", values, problem)
+            yield Row(f"{where}, row {number}", values, header, problem)
 
 
 def _readings(data: bytes, where: str) -> list[Reading]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from rbafe.core.chat import Chat, read_chat
 from rbafe.core.recording import Span
 
 Spans = tuple[Span, ...]
@@ -58,9 +59,12 @@ def split_turns(spoken: Iterable[tuple[str, Span]], participant: str) -> Turns:
 
 
 def chat_turns(path: Path, participant: str = "PAR") -> Turns:
-    """Turns from a CHAT transcript's time marks; not known if none of the participant's lines has one."""
-    from rbafe.core.chat import read_chat  # Here, since most corpora have no use for PyLangAcq.
+    return timed_turns(read_chat(path), participant)
 
-    spoken = [(line.speaker.upper(), line.span) for line in read_chat(path).utterances if line.span]
-    turns = split_turns(spoken, participant.upper())
+
+def timed_turns(chat: Chat, participant: str = "PAR") -> Turns:
+    """Turns from a CHAT transcript's time marks; not known if none of the participant's lines has one."""
+    turns = split_turns(
+        ((line.speaker.upper(), line.span) for line in chat.utterances if line.span), participant.upper()
+    )
     return turns if turns.participant else Turns(None, turns.interviewer)

@@ -1,0 +1,80 @@
+"""ADReSSo 2021 (diagnosis task): English picture descriptions without transcripts, with a diagnosis and an MMSE."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from rbafe.core.corpora.collector import Collector
+from rbafe.core.corpora.segments import COLUMNS as TURN_COLUMNS
+from rbafe.core.corpora.segments import times_of
+from rbafe.core.corpora.tables import read_table
+from rbafe.core.corpora.tree import AUDIO, TABLE
+from rbafe.core.corpora.turns import EVERYTHING, Turns, split_turns, without
+from rbafe.core.errors import InputError
+from rbafe.core.recording import Corpus, Source
+
+SUBSETS = ("diagnosis",)
+HOW_TO_OBTAIN = "Join DementiaBank (TalkBank), then download ADReSSo 2021; the test labels are separate files."
+LAYOUT = """\
+  train/audio/{ad,cn}/adrso024.wav   train/segmentation/{ad,cn}/adrso024.csv   train/adresso-train-mmse-scores.csv
+  test-dist/audio/adrsdt1.wav   test-dist/segmentation/adrsdt1.csv   task1.csv and task2.csv (if you have them)"""
+COLUMNS = {"id": ("adressfname", "addressfname"), "dx": (), "mmse": ()}
+DIAGNOSES = {"ad": "1", "probablead": "1", "probable_ad": "1", "1": "1", "cn": "0", "control": "0", "0": "0"}
+STEM = r"(adrso|adrsdt)(\d+)"
+LABEL_FILES = rf"(?:task[12]|.*task[12].*groundtruth|.*mmse.scores)(?: ?\(\d+\))?{TABLE}"
+
+
+def load(found: Collector) -> Corpus:
+    tree = found.tree
+    for path in [*tree.paths(rf"(?!adrs\w+\d\.).*{TABLE}"), *tree.beside(LABEL_FILES, levels=2)]:
+        is_named = re.fullmatch(LABEL_FILES, path.name, re.IGNORECASE)
+        for row in found.rows(path, COLUMNS, ["id"], optional=not is_named):
+            if is_named and not {"dx", "mmse"} & set(row.columns):
+                found.problems.append(f'{path.name} has no "Dx" or "MMSE" column; restore its header.')
+                break
+            if match := re.match(STEM, row.cells["id"].lower()):
+                label = found.label(row, "dx", DIAGNOSES)
+                found.state(_person(match), row.origin, label=label, score=row.cells.get("mmse"))
+
+    def by_person(pattern: str) -> dict[str, Path]:
+        files = tree.find(pattern)
+        return found.one_each((_person(m), path) for path, m in files if "progression" not in tree.folders(path))
+
+    segmentations = by_person(STEM + r"\.csv")
+    for person, path in by_person(STEM + AUDIO).items():
+        label = {"ad": "1", "cn": "0"}.get(path.parent.name.lower())
+        found.state(person, tree.name(path), label=label, split="train" if person.startswith("adrso") else "test")
+        found.add(person, Source(path), turns=partial(_turns, found, segmentations.get(person)))
+    found.notes.append("Label 1 is probable Alzheimer's disease (ad), and 0 a control (cn).")
+    found.notes.append("A few people are reported to have two recordings, which the file names do not reveal.")
+    return found.corpus(
+        "adresso",
+        expected=237,
+        label_files="adresso-train-mmse-scores.csv",
+        positive="1",
+        scale="MMSE",
+        score_range=(0, 30),
+    )
+
+
+def _person(match: re.Match[str]) -> str:
+    """Training names are padded to three digits, and test names are not."""
+    prefix = match[1].lower()
+    return prefix + str(int(match[2])).zfill(3 if prefix == "adrso" else 0)
+
+
+def _turns(found: Collector, path: Path | None) -> Turns:
+    if path is None:
+        return Turns()
+    spoken = []
+    for row in read_table(path, TURN_COLUMNS, need=["start", "end", "speaker"]).rows:
+        if row.problem:
+            raise InputError(f"{row.origin}: {row.problem}")
+        if {"start", "end"} <= row.cells.keys():
+            start, end = times_of(row.cells["start"], row.cells["end"], row.origin)
+            spoken.append((row.cells.get("speaker", "").upper(), (start / 1000, end / 1000)))
+    turns = split_turns(spoken, "PAR")
+    if turns.participant or not turns.interviewer:
+        return turns if turns.participant else Turns()
+    found.remark("Only the investigator is marked, so the rest is taken as the participant's", path.stem)
+    return Turns(without(EVERYTHING, turns.interviewer), turns.interviewer)

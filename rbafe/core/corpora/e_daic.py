@@ -1,0 +1,29 @@
+"""E-DAIC: DAIC-WOZ's people and 86 more, in new partitions. Its transcripts seldom say who speaks."""
+
+from functools import partial
+
+from rbafe.core.corpora import daic
+from rbafe.core.corpora.collector import Collector
+from rbafe.core.corpora.tree import TABLE
+from rbafe.core.corpora.turns import Turns, split_turns
+from rbafe.core.recording import Corpus
+
+SUBSETS = ("all",)
+HOW_TO_OBTAIN = "Apply to the USC Institute for Creative Technologies, and sign its licence for the Extended DAIC."
+LAYOUT = """\
+  labels/{train,dev,test}_split.csv
+  data/300_P.tar.gz   or, unpacked, 300_AUDIO.wav"""
+
+
+def load(found: Collector) -> Corpus:
+    splits = found.tree.find(rf"(train|dev|test)_split(?: ?\(\d+\))?{TABLE}")
+    daic.read_splits(found, [(path, match[1].lower()) for path, match in splits])
+    for person, session in daic.sessions(found).items():
+        found.add(person, session.audio, turns=partial(_turns, session))
+    found.notes.append("Sessions 300-492 are DAIC-WOZ's people: never train on one corpus and test on the other.")
+    return daic.corpus(found, "e_daic", 275, "train_split.csv, dev_split.csv and test_split.csv")
+
+
+def _turns(session: daic.Session) -> Turns:
+    spoken = session.spoken()
+    return Turns() if spoken is None else split_turns(spoken, "participant")
