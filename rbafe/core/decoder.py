@@ -82,7 +82,7 @@ class Decoder:
         self.sample_rate: int = stream.codec_context.sample_rate
         self.channels: int = stream.codec_context.layout.nb_channels
         self.position = 0.0  # seconds from the start of the track to the end of the last block
-        stated = (container.duration or 0) / 1e6 if self._kind in ("wav", "ogg") else self._promised or 0
+        stated = (container.duration or 0) / 1e6 if self._kind in ("wav", "ogg", "mp3") else self._promised or 0
         if stated > MAX_HOURS * 3600:
             raise AudioError(TOO_LONG)
 

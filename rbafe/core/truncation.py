@@ -27,9 +27,10 @@ def promised_seconds(container: InputContainer, stream: AudioStream) -> float | 
     kind = container.format.name.split(",")[0]
     if kind == "matroska" and len(container.streams) == 1 and container.duration:
         return container.duration / 1e6 - (container.start_time or 0) / 1e6
-    # An MP3 starts after zero only when it has an encoder's header, which also counts its frames.
-    is_stated = kind in ("flac", "mov", "aiff") or (kind == "mp3" and stream.start_time)
-    return float(stream.duration * stream.time_base) if is_stated and stream.duration and stream.time_base else None
+    seconds = float((stream.duration or 0) * (stream.time_base or 0))
+    # An MP3's length is estimated from its size unless a header gives it, so only a header can promise more bytes.
+    is_stated = kind == "mp3" and seconds * (stream.bit_rate or 0) / 8 > 1.01 * container.size
+    return seconds if is_stated or kind in ("flac", "mov", "aiff") else None
 
 
 def _wav_ends_early(file: BinaryIO, size: int) -> bool:
