@@ -1,6 +1,6 @@
 """The settings that both models share. Each model extends `Settings` with its own."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -28,5 +28,42 @@ class DataSettings(BaseModel):
 
 
 class Settings(DataSettings):
-    seed: int = Field(0, ge=0, lt=2**31, description="The first random seed (`--seed`).")
+    """How a model is trained and tested."""
+
+    seed: int = Field(0, ge=0, lt=2**30, description="The first random seed (`--seed`).")
+    repeats: int = Field(1, ge=1, le=1000, description="How many seeds to run; each redraws the folds it may.")
+    folds: int = Field(5, ge=2, description="Folds of speakers, when the data have no `split` or `fold`.")
+    test_share: float | None = Field(None, gt=0, lt=1, description="Hold out this share of speakers in place of folds.")
+    validation_share: float = Field(
+        0.2, gt=0, lt=1, description="The share of training speakers that validate, when there is no `dev` part."
+    )
     score_on: Literal["test", "dev"] = Field("test", description="The partition that is scored.")
+    speaker_mean: bool = Field(False, description="Replace scores by each speaker's mean within a partition.")
+
+    sample_rate: int = Field(22050, ge=11025, le=48000, description="The rate that all audio is brought to.")
+    trim_db: float | None = Field(30.0, gt=0, description="Trim both ends where this far below the loudest frame.")
+
+    epochs: int = Field(30, ge=1, description="The most passes over the training recordings.")
+    patience: int = Field(8, ge=1, description="Stop after this many epochs with no lower validation loss.")
+    batch_size: int = Field(32, ge=1, description="Crops per step.")
+    crops: int = Field(1, ge=1, description="Random crops of every recording, long or short, per epoch.")
+    learning_rate: float = Field(1e-3, gt=0, description="Adam's learning rate.")
+    decay_every: int = Field(4, ge=1, description="Epochs between steps down of the learning rate.")
+    decay: float = Field(1.0, gt=0, le=1, description="What each of those steps multiplies it by.")
+    weight_decay: float = Field(0.0, ge=0, description="Decoupled weight decay.")
+    label_smoothing: float = Field(0.0, ge=0, lt=1, description="The share of each label spread over all classes.")
+    balance_classes: bool = Field(True, description="Weight the loss so that every class counts the same.")
+    precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = Field(
+        "auto", description="For training; `auto` is mixed on a GPU. Scoring is always in float32."
+    )
+
+    pooling: Literal["mean", "vote"] = Field("mean", description="How windows, then recordings, give one class.")
+    calibrate: bool = Field(True, description="Calibrate probabilities, given enough validation speakers.")
+
+
+def with_default(name: str, default: Any) -> Any:
+    """One of the shared settings, for a model that starts from another value."""
+    shared = Settings.model_fields[name]
+    field = Field(default, description=shared.description)
+    field.metadata = list(shared.metadata)
+    return field

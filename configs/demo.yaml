@@ -1,0 +1,3 @@
+# Synthetic voices, and just enough training to show that everything runs.
+rbafe:
+  epochs: 12

@@ -1,0 +1,6 @@
+"""python -m dementia.train"""
+
+from rbafe.core.commands.train import main
+
+if __name__ == "__main__":
+    main("dementia")

@@ -1,0 +1,13 @@
+"""RBA-FE from Python."""
+
+import os
+from typing import Any
+
+from rbafe.core.saved import open_run
+from rbafe.core.trained import TrainedModel
+from rbafe.settings import FAMILY
+
+
+def load(run: str | os.PathLike[str], **settings: Any) -> TrainedModel:
+    """Open a trained run. `settings` change how new recordings are read, such as `participant`."""
+    return TrainedModel(open_run(FAMILY, run, settings))

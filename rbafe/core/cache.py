@@ -1,0 +1,84 @@
+"""A front end's output on disk, found by the recording's content and the front end's settings and weights."""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from rbafe.core.audio import fingerprint, read_source
+from rbafe.core.cache_folder import cache_folder
+from rbafe.core.errors import AudioError, InputError
+from rbafe.core.files import written_whole
+from rbafe.core.progress import map_in_threads
+from rbafe.core.recording import Recording
+
+Features = dict[str, np.ndarray]
+
+_CHECKSUM = "checksum"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One recording's features. Nothing is held in memory or left open, however large the corpus."""
+
+    path: Path
+
+    def length(self, name: str) -> int:
+        with safe_open(self.path, "numpy") as file:
+            return file.get_slice(name).get_shape()[0]
+
+    def rows(self, name: str, start: int, stop: int) -> np.ndarray:
+        with safe_open(self.path, "numpy") as file:
+            array = file.get_slice(name)
+            return array[start : min(stop, array.get_shape()[0])]
+
+    def array(self, name: str) -> np.ndarray:
+        with safe_open(self.path, "numpy") as file:
+            return file.get_tensor(name)
+
+    def read(self) -> Features:
+        return safetensors.numpy.load_file(self.path)
+
+    def is_whole(self) -> bool:
+        try:
+            with safe_open(self.path, "numpy") as file:
+                stored = (file.metadata() or {}).get(_CHECKSUM)
+            return stored == _checksum(self.read())
+        except (OSError, SafetensorError, TypeError):
+            return False
+
+    def write(self, features: Features) -> None:
+        with written_whole(self.path) as partial:
+            partial.write_bytes(safetensors.numpy.save(features, metadata={_CHECKSUM: _checksum(features)}))
+
+
+def cached_features(
+    extract: Callable[[np.ndarray, str | None], Features],
+    identity: str,
+    recordings: Sequence[Recording],
+    texts: Sequence[str | None],
+    sample_rate: int,
+) -> list[Entry]:
+    """Each recording's entry, extracting those that are missing or damaged."""
+    folder = cache_folder("features")
+
+    def entry_for(recording: Recording, text: str | None) -> Entry:
+        try:
+            key = repr((identity, sample_rate, fingerprint(recording.audio), text))
+            entry = Entry(folder / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors")
+            if not entry.is_whole():
+                entry.write(extract(read_source(recording.audio, sample_rate), text))
+        except AudioError as error:
+            raise InputError(f"{recording.name}: {error}.") from None
+        return entry
+
+    return map_in_threads(entry_for, recordings, texts, description="Features")
+
+
+def _checksum(features: Mapping[str, np.ndarray]) -> str:
+    return repr([(name, str(array.dtype), array.shape, zlib.crc32(array)) for name, array in sorted(features.items())])

@@ -1,0 +1,78 @@
+"""What every command shares: its options, and turning errors into short messages."""
+
+import argparse
+import errno
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NoReturn
+
+from rbafe.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rbafe.core.family import Family
+    from rbafe.core.settings import Settings
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def make_parser(package: str, command: str, description: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        f"python -m {package}.{command}", description=description, epilog="For research, not for diagnosis."
+    )
+
+
+def add_corpus_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dataset", metavar="NAME|MANIFEST", help="a manifest, a known corpus, or demo (synthetic)")
+    parser.add_argument("--data", metavar="DIR", help="a named corpus's folder (else $RBAFE_DATA/NAME, data/NAME)")
+    parser.add_argument("--target", metavar="COLUMN", help="what to predict (default: label, else score)")
+    parser.add_argument("--config", metavar="NAME|FILE", help="a recipe (default: the named corpus's own)")
+    add_set_option(parser)
+    parser.add_argument("--seed", type=int, metavar="N", help="the first random seed")
+
+
+def add_set_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="change settings")
+
+
+def settings_from(arguments: argparse.Namespace, family: "Family") -> "Settings":
+    from rbafe.core.configuration import parse_assignments, resolve_settings
+
+    options = {key: getattr(arguments, key) for key in ("dataset", "data", "target", "seed")}
+    chosen = parse_assignments(arguments.set) | {key: value for key, value in options.items() if value is not None}
+    return resolve_settings(family, arguments.config, chosen)
+
+
+def execute(
+    package: str, parser: argparse.ArgumentParser, command: Callable[["Family", argparse.Namespace], int]
+) -> NoReturn:
+    arguments = parser.parse_args()
+    try:
+        status = command(importlib.import_module(f"{package}.settings").FAMILY, arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        _fail(f"Error: {error}", BAD_INPUT)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        _fail(f"Error: {_explain(error)}", 1)
+    except KeyboardInterrupt:
+        _fail("Interrupted. The same command goes on from here.", INTERRUPTED)
+    sys.exit(status)
+
+
+def _explain(error: OSError) -> str:
+    where = f" {error.filename}" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"The disk is full, writing{where}. Free some space, or point RBAFE_CACHE or --out at a larger disk; "
+            "the same command goes on from here."
+        )
+    return f"Cannot use{where or ' a file'}: {error.strerror or error}."
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,108 @@
+"""From defaults, YAML files and the command line to one checked record of settings."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from rbafe.core.errors import InputError, nearest
+from rbafe.core.family import Family
+from rbafe.core.files import decode_text
+from rbafe.core.limits import MAX_YAML_BYTES
+from rbafe.core.settings import Settings
+
+SECTIONS = ("rbafe", "dementia")  # keys under these apply to one model alone
+PACKAGE = Path(__file__).parents[1]
+# A wheel carries the checkout's `configs` folder inside the package.
+CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
+
+
+def resolve_settings(family: Family, config: str | Path | None, chosen: Mapping[str, Any]) -> Settings:
+    """Defaults, then the config (the named corpus's own unless one is given), then what the user chose."""
+    bundled = _bundled()
+    values: dict[str, Any] = {}
+    if config is not None:
+        path = bundled.get(str(config), Path(config))
+        if not path.is_file():
+            raise InputError(
+                f'There is no config "{config}". Give a YAML file or a name; {nearest(path.name, bundled)}'
+            )
+        values = _read_config(path, family)
+        if not values and str(config) in bundled:
+            raise InputError(f'The config "{config}" is not for {family.name}; leave it out or choose another.')
+    elif chosen.get("dataset") in bundled:
+        values = _read_config(bundled[chosen["dataset"]], family)
+    if chosen.get("dataset", values.get("dataset")) != values.get("dataset"):
+        values.pop("data", None)
+    return checked(family, {**values, **chosen})
+
+
+def checked(family: Family, values: Mapping[str, Any]) -> Settings:
+    try:
+        return family.settings.model_validate(values)
+    except ValidationError as failure:
+        raise InputError("\n".join(_explain(error, family) for error in failure.errors())) from None
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """KEY=VALUE pairs, each value read as YAML."""
+    values = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f'--set takes KEY=VALUE, such as epochs=10, but got "{assignment}".')
+        values[key.strip()] = _parse(text, f"--set {assignment}")
+    return values
+
+
+def to_yaml(settings: Settings) -> str:
+    return yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def _read_config(path: Path, family: Family) -> dict[str, Any]:
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise InputError(f"{path} is larger than {MAX_YAML_BYTES:,} bytes, so it is not a config.")
+    document = _parse(decode_text(path.read_bytes(), str(path)), str(path)) or {}
+    own = (document.get(family.name) or {}) if isinstance(document, dict) else None
+    if not isinstance(own, dict):
+        raise InputError(f'{path} must hold lines of the form "setting: value".')
+    values = {key: value for key, value in document.items() if key not in SECTIONS} | own
+    if "extends" not in values:
+        return values
+    base = str(values.pop("extends"))
+    if base not in _bundled():
+        raise InputError(f'{path} extends "{base}", which is not one of our configs; {nearest(base, _bundled())}')
+    return _read_config(_bundled()[base], family) | values
+
+
+def _bundled() -> dict[str, Path]:
+    return {path.stem: path for path in CONFIGS.glob("*.yaml")}
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves values as text for each setting's own type to read, so that `positive: yes` and `007` stay as typed."""
+
+
+_TextLoader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+
+
+def _parse(text: str, where: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{where} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _explain(error: Any, family: Family) -> str:
+    if not error["loc"]:
+        return f"Settings: {error['msg'].removeprefix('Value error, ')}."
+    key = str(error["loc"][0])
+    if error["type"] == "extra_forbidden":
+        return f'Unknown setting "{key}"; {nearest(key, family.settings.model_fields)}'
+    given = f', but it is "{error["input"]}"' if isinstance(error["input"], str | int | float) else ""
+    return f'Setting "{key}": {error["msg"].replace("Input should", "should")}{given}.'

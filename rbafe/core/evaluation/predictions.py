@@ -1,0 +1,96 @@
+"""Held-out predictions as one table, with a row per recording and seed.
+
+Columns: `position` in the corpus, `path`, `speaker`, `session`, `fold`, `seed`, `heard` (the speaker was also trained
+or validated on), `truth` and `prediction` (a class's index, or a score; no truth is NaN), and `own_truth`, which is
+the truth before `speaker_mean`. For classes, also `probabilities_K`, `raw_K` and `prior_K`, as the Scorer gives them.
+"""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pandas as pd
+
+from rbafe.core.audit import Audit
+from rbafe.core.task import Task
+
+PER_CLASS = ("probabilities", "raw", "prior")
+
+
+def prediction_rows(
+    audit: Audit,
+    targets: np.ndarray,
+    positions: np.ndarray,
+    answers: Mapping[str, np.ndarray],
+    *,
+    fold: str,
+    seed: int,
+    heard: Collection[str] = (),
+    by_speaker: bool = False,
+) -> pd.DataFrame:
+    """Rows for the recordings at `positions`. With `by_speaker`, all of a speaker's recordings are one session."""
+    recordings = [audit.corpus.recordings[position] for position in positions]
+    rows = pd.DataFrame(
+        {
+            "position": positions,
+            "path": [each.name for each in recordings],
+            "speaker": [each.speaker for each in recordings],
+            "session": ["" if by_speaker else each.session or "" for each in recordings],
+            "fold": fold,
+            "seed": seed,
+            "heard": [each.speaker in heard for each in recordings],
+            "truth": targets[positions],
+            "own_truth": audit.targets[positions],
+            "prediction": np.asarray(answers["prediction"], float),
+        }
+    )
+    for name in PER_CLASS if audit.task.classes else ():
+        rows[_names(name, audit.task)] = np.asarray(answers[name], float)
+    return rows
+
+
+def per_class(rows: pd.DataFrame, name: str, task: Task) -> np.ndarray:
+    """(rows, classes), for a name in PER_CLASS."""
+    return rows[_names(name, task)].to_numpy()
+
+
+def pooled(rows: pd.DataFrame, keys: list[str], task: Task, *, vote: bool = False) -> pd.DataFrame:
+    """One row for each value of `keys`, with the mean answer or, on a vote, the class that most rows have."""
+    averaged = ["prediction", *(column for name in PER_CLASS for column in _names(name, task))]
+    groups = rows.groupby(keys, sort=False, dropna=False)
+    result = groups.agg({column: "mean" if column in averaged else "first" for column in rows if column not in keys})
+    if task.classes:
+        evidence = per_class(result, "probabilities", task) / per_class(result, "prior", task)
+        support = evidence / evidence.sum(axis=1, keepdims=True)  # Under one vote, so it only breaks ties.
+        if vote:
+            np.add.at(support, (groups.ngroup().to_numpy(), rows.prediction.to_numpy(int)), 1)
+        result["prediction"] = support.argmax(axis=1).astype(float)
+    return result.reset_index()
+
+
+def per_session(rows: pd.DataFrame, task: Task, *, vote: bool) -> pd.DataFrame:
+    """With no session given, a speaker's recordings that share a truth are one."""
+    return pooled(rows, ["seed", "speaker", "session", "truth"], task, vote=vote)
+
+
+def for_export(rows: pd.DataFrame, task: Task) -> pd.DataFrame:
+    """The columns of predictions.csv."""
+    table = rows[["path", "speaker", "fold", "seed", "truth", "prediction"]].copy()
+    if task.classes:
+        for column in ("truth", "prediction"):
+            table[column] = table[column].map(dict(enumerate(task.classes)))
+        probabilities = per_class(rows, "probabilities", task)
+        if len(task.classes) == 2:
+            table["probability"] = probabilities[:, 1]
+        else:
+            table[[f"probability_{name}" for name in task.classes]] = probabilities
+    if rows.session.any():
+        table["session"] = rows.session
+    if rows.heard.any():
+        table["heard"] = rows.heard
+    if not rows.truth.equals(rows.own_truth):
+        table["own_truth"] = rows.own_truth
+    return table
+
+
+def _names(name: str, task: Task) -> list[str]:
+    return [f"{name}_{index}" for index in range(len(task.classes))]

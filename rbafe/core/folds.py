@@ -1,0 +1,100 @@
+"""Training and scoring the folds of a plan, keeping each one as it finishes."""
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from rbafe.core.backend import dtype_policy
+from rbafe.core.calibration import enough_to_calibrate, fit_calibration
+from rbafe.core.files import write_text
+from rbafe.core.network import Examples, FrontEnd, Network
+from rbafe.core.progress import tell
+from rbafe.core.scorer import Scorer, on_features
+from rbafe.core.splits import Fold
+from rbafe.core.training import Trainer, best_epoch, copy_variables, load_variables, save_variables
+
+
+@dataclass
+class FoldRunner:
+    front_end: FrontEnd
+    build_network: Callable[[], Network]
+    examples: Examples  # the whole corpus
+    precision: str
+    folder: Path
+
+    def run(self, number: int, fold: Fold, unlabelled: np.ndarray, *, keep: bool, title: str) -> dict[str, Any]:
+        """The fold's record. Its `answers` are for the test recordings and then the unlabelled ones."""
+        finished, scratch = self.folder / f"{number}.json", self.folder / str(number)
+        if finished.exists():
+            tell(f"{title}: already finished.")
+        else:
+            tell(f"{title}: resuming." if (scratch / "checkpoint.npz").exists() else f"{title}: training.")
+            scratch.mkdir(exist_ok=True)
+            record = self._train(fold, scratch, title)
+            answers = self._answers(self.examples.at(np.concatenate([fold.test, unlabelled])))
+            if keep:
+                save_variables(self.folder / f"{number}.npz", self._network.weights)
+            write_text(finished, json.dumps({**record, "answers": {k: v.tolist() for k, v in answers.items()}}))
+        shutil.rmtree(scratch, ignore_errors=True)
+        return json.loads(finished.read_text("utf-8"))
+
+    def kept_network(self, number: int) -> Network:
+        network = self._build("float32")
+        load_variables(self.folder / f"{number}.npz", network.weights)
+        return network
+
+    def _train(self, fold: Fold, scratch: Path, title: str) -> dict[str, Any]:
+        train, validation = self.examples.at(fold.train), self.examples.at(fold.validation)
+        seed = int(np.random.default_rng([fold.seed, *fold.name.encode()]).integers(2**31))
+        trainer, network = self._trainer, self._network
+        keras.utils.set_random_seed(seed)
+        trainer.start_from(self._build("float32"))
+        trainer.network.adapt(train)
+        history = trainer.fit(train, validation, seed=seed, folder=scratch, title=title)
+        copy_variables(trainer.network, network)
+        return {
+            "history": history,
+            "best_epoch": best_epoch(history),
+            "calibrated": self._calibrate(validation),
+            **network.inspect(validation),
+        }
+
+    def _calibrate(self, validation: Examples) -> bool:
+        network, classes = self._network, len(self._network.task.classes)
+        if not (classes and network.settings.calibrate):
+            return False
+        if not enough_to_calibrate(validation.targets, validation.speakers, classes):
+            return False
+        raw = self._answers(validation)["raw"]
+        temperature, prior = fit_calibration(raw, validation.targets, balanced=network.settings.balance_classes)
+        network.temperature.assign(temperature)
+        network.prior.assign(prior)
+        return True
+
+    def _answers(self, examples: Examples) -> dict[str, np.ndarray]:
+        answers = [self._answer(entry.read()) for entry in examples.entries]
+        return {name: np.stack([answer[name] for answer in answers]) for name in answers[0]}
+
+    def _build(self, precision: str) -> Network:
+        with dtype_policy(precision):
+            return self.build_network()
+
+    @cached_property
+    def _trainer(self) -> Trainer:
+        return Trainer(self._build(self.precision))
+
+    @cached_property
+    def _network(self) -> Network:
+        """The trained network in float32, which is how it is scored and saved."""
+        return self._trainer.network if self.precision == "float32" else self._build("float32")
+
+    @cached_property
+    def _answer(self) -> Callable[[dict[str, Any]], dict[str, np.ndarray]]:
+        return on_features(Scorer(self.front_end, [self._network], {}), self.examples.entries[0].read())

@@ -1,0 +1,96 @@
+"""Everything about a run that can be settled, or refused, before TensorFlow is imported."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from rbafe.core.audio import fingerprint
+from rbafe.core.audit import Audit, audit
+from rbafe.core.corpora.load import CORPUS_NAMES, load_corpus
+from rbafe.core.errors import InputError
+from rbafe.core.family import Family, Words
+from rbafe.core.progress import tell
+from rbafe.core.settings import Settings
+from rbafe.core.splits import Plan, make_plan, speaker_means
+
+
+@dataclass(frozen=True)
+class Job:
+    """`targets` and `words` are aligned with `audit.corpus.recordings`."""
+
+    family: Family
+    settings: Settings
+    audit: Audit
+    targets: np.ndarray  # the audit's, after `speaker_mean`
+    words: list[Words | None]
+    plan: Plan
+
+    @property
+    def speakers(self) -> np.ndarray:
+        return np.array([recording.speaker for recording in self.audit.corpus.recordings])
+
+    @property
+    def texts(self) -> list[str | None]:
+        return [words.text if words else None for words in self.words]
+
+    def fingerprint(self) -> str:
+        """It changes with any audio, transcript, label or split, so that stale folds are never resumed."""
+        rows = [(fingerprint(each.audio), each.speaker, each.split, each.fold) for each in self.audit.corpus.recordings]
+        return hashlib.sha256(repr((rows, self.targets.tolist(), self.texts, self.audit.task)).encode()).hexdigest()
+
+
+def with_absolute_paths(settings: Settings) -> Settings:
+    """So that a run's config.yaml repeats the run from any folder."""
+    paths = {"data": settings.data, "dataset": None if settings.dataset in CORPUS_NAMES else settings.dataset}
+    found = {key: Path(path).expanduser() for key, path in paths.items() if path}
+    return settings.model_copy(update={key: str(path.absolute()) for key, path in found.items() if path.exists()})
+
+
+def run_name(settings: Settings) -> str:
+    path = Path(settings.dataset or "run")
+    return (path.absolute().parent.name or path.stem) if path.stem.lower() == "manifest" else path.stem
+
+
+def audit_corpus(family: Family, settings: Settings) -> Audit:
+    return audit(load_corpus(settings), settings, needs_transcripts=family.needs_words(settings))
+
+
+def findings(checked: Audit) -> str:
+    notes = [f"Note: {note}" for note in checked.corpus.notes]
+    return "\n".join([checked.summary(), *notes, *(f"Warning: {warning}" for warning in checked.warnings)])
+
+
+def plan_folds(checked: Audit, settings: Settings) -> tuple[np.ndarray, Plan]:
+    recordings, targets = checked.corpus.recordings, checked.targets
+    if settings.speaker_mean and not checked.task.classes:
+        targets = speaker_means(recordings, targets)
+    plan = make_plan(recordings, targets, checked.task, settings)
+    for notice in plan.notices:
+        tell(f"Note: {notice}")
+    return targets, plan
+
+
+def read_all_words(family: Family, checked: Audit, settings: Settings) -> list[Words | None]:
+    recordings = checked.corpus.recordings
+    if not family.needs_words(settings):
+        return [None] * len(recordings)
+    words, problems = [], []
+    for recording in tqdm(recordings, "Transcripts", disable=None, leave=False):
+        try:
+            words.append(family.read_words(recording, settings))
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(dict.fromkeys(problems)))
+    return words
+
+
+def prepare(family: Family, settings: Settings) -> Job:
+    checked = audit_corpus(family, settings)
+    tell(findings(checked))
+    checked.refuse_if_unfit()
+    targets, plan = plan_folds(checked, settings)
+    return Job(family, settings, checked, targets, read_all_words(family, checked, settings), plan)

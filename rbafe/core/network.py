@@ -1,0 +1,124 @@
+"""What a model supplies to the runner: a front end and a network."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from rbafe.core.cache import Entry
+from rbafe.core.loops import Tensor, map_in_batches
+from rbafe.core.settings import Settings
+from rbafe.core.task import Task
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled recordings. A target is a class's index or a score."""
+
+    entries: Sequence[Entry]
+    targets: np.ndarray
+    speakers: np.ndarray
+
+    def at(self, positions: np.ndarray) -> "Examples":
+        return Examples([self.entries[i] for i in positions], self.targets[positions], self.speakers[positions])
+
+
+class FrontEnd(keras.layers.Layer):
+    """One recording's `waveform` (and `text`) to a dict of features. It has no fitted state, so it can be cached."""
+
+    reads_text = False
+
+    def describe(self) -> object:
+        """Every setting that the features depend on, and a version to raise whenever the code changes them."""
+        raise NotImplementedError
+
+    def identity(self) -> str:
+        digest = hashlib.sha256(repr((type(self).__name__, self.describe())).encode())
+        for weight in self.weights:
+            digest.update(weight.numpy().tobytes())
+        return digest.hexdigest()
+
+
+class Network(keras.Model):
+    """`call` takes a batch of windows and gives logits, or a standardised score. The rest works on one recording."""
+
+    settings_type: ClassVar[type[Settings]]
+    windows_at_once: ClassVar[int]
+
+    def __init__(self, settings: Settings, task: Task, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.settings: Any = settings
+        self.task = task
+        self.centre, self.spread = self.fitted("centre", (), 0.0), self.fitted("spread", (), 1.0)
+        self.score_range = self.fitted("score_range", (2,), 0.0)
+        self.temperature = self.fitted("temperature", (), 1.0)
+        self.prior = self.fitted("prior", (task.outputs,), 1 / task.outputs)
+
+    def fitted(self, name: str, shape: tuple[int, ...], start: float) -> Tensor:
+        """A float32 weight that is set from the data, not by gradients."""
+        initializer = keras.initializers.Constant(start)
+        return self.add_weight(shape, initializer, "float32", trainable=False, autocast=False, name=name)
+
+    def crop(self, entry: Entry, random: np.random.Generator) -> dict[str, np.ndarray]:
+        """One random window for training."""
+        raise NotImplementedError
+
+    def window_count(self, features: dict[str, Tensor]) -> Tensor:
+        raise NotImplementedError
+
+    def windows(self, features: dict[str, Tensor], numbers: Tensor) -> dict[str, Tensor]:
+        """The batch of the windows with these numbers."""
+        raise NotImplementedError
+
+    def adapt(self, train: Examples) -> None:
+        """Fit what needs no gradients, on the training speakers alone."""
+        if not self.task.classes:
+            self.centre.assign(train.targets.mean())
+            self.spread.assign(train.targets.std() or 1.0)
+            self.score_range.assign(self.task.score_range or (train.targets.min(), train.targets.max()))
+
+    def inspect(self, validation: Examples) -> dict[str, Any]:
+        """Figures about the trained network, for the run's record."""
+        return {}
+
+    def score(self, features: dict[str, Tensor]) -> Tensor:
+        """(outputs,): uncalibrated probabilities or the score, pooled over all windows."""
+        total = self.window_count(features)
+
+        def batch(first: Tensor, count: Tensor) -> Tensor:
+            numbers = ops.minimum(first + ops.arange(count, dtype="int32"), total - 1)
+            return self(self.windows(features, numbers), training=False)
+
+        outputs = map_in_batches(batch, total, limit=self.windows_at_once)
+        if not self.task.classes:
+            return ops.mean(outputs, axis=0) * self.spread + self.centre
+        mean = ops.mean(ops.softmax(outputs), axis=0)
+        if self.settings.pooling == "mean":
+            return mean
+        # The mean counts as one more vote, which breaks ties and can never overturn a majority.
+        votes = ops.sum(ops.one_hot(ops.argmax(outputs, axis=1), self.task.outputs), axis=0)
+        return (votes + mean) / ops.cast(total + 1, "float32")
+
+    def calibrated(self, raw: Tensor) -> Tensor:
+        """What `score` gave, as calibrated probabilities or as a score within its scale."""
+        if not self.task.classes:
+            return ops.clip(raw, self.score_range[0], self.score_range[1])
+        return ops.softmax(log_probabilities(raw) / self.temperature + ops.log(self.prior))
+
+    def get_config(self) -> dict[str, Any]:
+        # A model may be shared, so it does not say where its owner keeps the data.
+        settings = self.settings.model_dump(mode="json", exclude={"dataset", "data"})
+        return {"name": self.name, "settings": settings, "task": asdict(self.task)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        parts = keras.saving.deserialize_keras_object({key: config[key] for key in config if key != "settings"})
+        return cls(cls.settings_type(**config["settings"]), Task(**parts.pop("task")), **parts)
+
+
+def log_probabilities(probabilities: Tensor) -> Tensor:
+    return ops.log(ops.maximum(probabilities, 1e-12))

@@ -1,0 +1,67 @@
+"""A run's folder: never overwritten unasked, and picked up again if it was left unfinished."""
+
+import itertools
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rbafe.core.errors import InputError
+from rbafe.core.files import write_text
+
+RUN_FORMAT = 1  # of config.yaml, metrics.json and predictions.csv
+
+CONFIG, MODEL, METRICS, PREDICTIONS = "config.yaml", "model.keras", "metrics.json", "predictions.csv"
+RESULTS = (CONFIG, MODEL, METRICS, PREDICTIONS)
+UNFINISHED = ".unfinished"
+
+
+def choose_folder(out: str | Path | None, name: str, config: str, *, overwrite: bool) -> Path:
+    """`out`, or else the first of runs/NAME, runs/NAME-2... that is free or holds this very run, unfinished."""
+    if out is None:
+        numbered = (Path("runs", name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
+        return next(folder for folder in numbered if overwrite or _obstacle(folder, config) is None)
+    folder = Path(out)
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; give a folder as --out.")
+    if not overwrite and (obstacle := _obstacle(folder, config)):
+        raise InputError(f"{folder} already holds {obstacle}; choose another --out, or pass --overwrite.")
+    return folder
+
+
+def _obstacle(folder: Path, config: str) -> str | None:
+    started = folder / UNFINISHED / CONFIG
+    if started.exists():
+        return None if started.read_text(encoding="utf-8") == config else "an unfinished run with other settings"
+    return "a run" if any((folder / name).exists() for name in RESULTS) else None
+
+
+@contextmanager
+def workspace(folder: Path, config: str, inputs: str) -> Iterator[Path]:
+    """A place for finished folds and checkpoints. It outlives a failure, and is reused if nothing else changed."""
+    work = folder / UNFINISHED
+    work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(work / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another process is training into {folder}; wait for it, or choose another --out.") from None
+    try:
+        stamps = {work / CONFIG: config, work / "inputs": inputs}
+        state = work / "state"
+        if state.exists() and any(
+            not path.exists() or path.read_text("utf-8") != text for path, text in stamps.items()
+        ):
+            shutil.rmtree(state)
+        for path, text in stamps.items():
+            write_text(path, text)
+        state.mkdir(exist_ok=True)
+        yield state
+        (work / CONFIG).unlink()
+    finally:
+        lock.release()
+    shutil.rmtree(work)
+    for leftover in folder.glob(".partial-*"):
+        leftover.unlink()

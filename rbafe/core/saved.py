@@ -1,0 +1,48 @@
+"""What a saved model says about itself, read without importing TensorFlow."""
+
+import json
+import os
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rbafe.core.configuration import checked
+from rbafe.core.errors import InputError
+from rbafe.core.family import Family
+from rbafe.core.run_folder import MODEL, UNFINISHED
+from rbafe.core.settings import Settings
+
+MODEL_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    family: Family
+    model: Path
+    about: dict[str, Any]
+    settings: Settings
+
+
+def open_run(family: Family, run: str | os.PathLike[str], changes: Mapping[str, Any]) -> SavedRun:
+    """`run` is a run's folder or its model.keras. `changes` are to the settings for reading new recordings."""
+    path = Path(run) if Path(run).suffix == ".keras" else Path(run, MODEL)
+    if not path.is_file():
+        unfinished = (path.parent / UNFINISHED).exists()
+        advice = "run its train command again to finish it" if unfinished else "give the folder that `train` wrote"
+        raise InputError(f"{run} holds no trained model; {advice}.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            config = json.loads(archive.read("config.json"))["config"]
+        if config["format"] > MODEL_FORMAT:
+            raise InputError(f"{path} was written by a newer rbafe (format {config['format']}); upgrade to open it.")
+        about, settings = config["about"], config["networks"][0]["config"]["settings"]
+    except (zipfile.BadZipFile, KeyError, json.JSONDecodeError):
+        raise InputError(f"{path} is damaged, or is not a model of ours; copy it again or train again.") from None
+    if about["family"] != family.name:
+        raise InputError(f"{run} is a run of {about['family']}; open it with {about['family']}, not {family.name}.")
+    settings = checked(family, {**settings, **changes})
+    if fixed := sorted(changes.keys() - set(family.input_settings)):
+        raise InputError(f'"{fixed[0]}" is fixed once trained; only {", ".join(family.input_settings)} can change.')
+    return SavedRun(family, path, about, settings)

@@ -1,0 +1,88 @@
+"""The whole way from a waveform to an answer, as one Keras model. It is what `model.keras` stores."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from rbafe.core.audio import ALIGNMENT
+from rbafe.core.backend import dtype_policy
+from rbafe.core.loops import Tensor
+from rbafe.core.network import FrontEnd, Network
+from rbafe.core.saved import MODEL_FORMAT
+
+
+@keras.saving.register_keras_serializable(package="rbafe")
+class Scorer(keras.Model):
+    """{"waveform": (samples,), "text": ()} to `prediction` and, for classes, `probabilities`.
+
+    The networks' answers are averaged. `prediction` is the score, or the index of the class whose probability is
+    highest relative to its share among the validation speakers. `raw` is the answer before calibration.
+    """
+
+    def __init__(self, front_end: FrontEnd, networks: Sequence[Network], about: dict[str, Any], **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.front_end, self.networks, self.about = front_end, list(networks), about
+        self.task, self.settings = networks[0].task, networks[0].settings
+        self.built = True
+
+    def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        return self.answer(self.front_end(inputs))
+
+    def answer(self, features: dict[str, Tensor]) -> dict[str, Tensor]:
+        answers = [network.score(features) for network in self.networks]
+        final = _mean([network.calibrated(answer) for network, answer in zip(self.networks, answers, strict=True)])
+        if not self.task.classes:
+            return {"prediction": final[0]}
+        prior = _mean([network.prior.value for network in self.networks])
+        return {"prediction": ops.argmax(final / prior), "probabilities": final, "raw": _mean(answers), "prior": prior}
+
+    def get_config(self) -> dict[str, Any]:
+        parts = keras.saving.serialize_keras_object({"front_end": self.front_end, "networks": list(self.networks)})
+        return {"name": self.name, "format": MODEL_FORMAT, "about": dict(self.about), **parts}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        with dtype_policy("float32"):
+            return cls(**keras.saving.deserialize_keras_object({k: v for k, v in config.items() if k != "format"}))
+
+
+def _mean(tensors: list[Tensor]) -> Tensor:
+    return ops.mean(ops.stack(tensors), axis=0)
+
+
+def on_waveforms(layer: Any, *, reads_text: bool) -> Callable[[np.ndarray, str | None], dict[str, np.ndarray]]:
+    """A front end or a Scorer as a function of one recording, traced once for every length."""
+    signature = {"waveform": tf.TensorSpec([None], tf.float32)}
+    if reads_text:
+        signature["text"] = tf.TensorSpec([], tf.string)
+    graph = tf.function(lambda inputs: layer(inputs), input_signature=[signature], autograph=False)
+
+    def run(waveform: np.ndarray, text: str | None = None) -> dict[str, np.ndarray]:
+        inputs = {"waveform": _shared_with_tensorflow(waveform), **({"text": text} if reads_text else {})}
+        return {name: np.asarray(value) for name, value in graph(inputs).items()}
+
+    return run
+
+
+def on_features(scorer: Scorer, example: dict[str, np.ndarray]) -> Callable[[dict[str, Any]], dict[str, np.ndarray]]:
+    """A Scorer as a function of one recording's cached features, which differ from `example` only in length."""
+    signature = {name: tf.TensorSpec([None, *array.shape[1:]], array.dtype) for name, array in example.items()}
+    graph = tf.function(scorer.answer, input_signature=[signature], autograph=False)
+    return lambda features: {name: np.asarray(value) for name, value in graph(features).items()}
+
+
+def _shared_with_tensorflow(waveform: np.ndarray) -> Tensor:
+    """Decoded audio is aligned so that it need not be copied: an hour of it takes 300 MB."""
+    flags = waveform.flags
+    if (
+        waveform.dtype == np.float32
+        and flags.c_contiguous
+        and flags.writeable
+        and waveform.ctypes.data % ALIGNMENT == 0
+    ):
+        return tf.experimental.dlpack.from_dlpack(waveform.__dlpack__())
+    return tf.constant(waveform, tf.float32)

@@ -1,0 +1,115 @@
+"""A trained run, opened for prediction."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+from zipfile import BadZipFile
+
+import keras
+import numpy as np
+import pandas as pd
+
+from rbafe.core.audio import read_source, resample, usable
+from rbafe.core.errors import AudioError, InputError
+from rbafe.core.family import Words
+from rbafe.core.inputs import list_recordings
+from rbafe.core.progress import map_in_threads
+from rbafe.core.recording import Recording
+from rbafe.core.saved import SavedRun
+from rbafe.core.scorer import on_waveforms
+
+Answer = tuple[dict[str, np.ndarray] | None, str]  # the Scorer's outputs, if there are any, and a note
+
+COLUMNS = ["path", "prediction", "probability", "note"]
+
+
+class TrainedModel:
+    """What `rbafe.load` and `dementia.load` return. `scorer` is the Keras model, and `task` says what it predicts."""
+
+    def __init__(self, saved: SavedRun) -> None:
+        path, self.family, self.about, self.settings = saved.model, saved.family, saved.about, saved.settings
+        self.family.model()  # Importing it registers the model's layers.
+        try:
+            self.scorer = keras.saving.load_model(path.absolute(), compile=False, safe_mode=True)
+        except (OSError, ValueError, TypeError, BadZipFile) as error:
+            raise InputError(f"{path} is damaged ({str(error)[:200]}); copy it again or train again.") from error
+        self.task = self.scorer.task
+        self._score = on_waveforms(self.scorer, reads_text=self.scorer.front_end.reads_text)
+
+    def predict(
+        self, audio: Any, *, sample_rate: int | None = None, text: str | Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """One row per recording, in the order given: `path`, `prediction`, `probability` and `note`.
+
+        `probability` is that of the positive class or, with more than two, of the predicted one. A recording that
+        cannot be scored has no prediction, and the reason in its note.
+
+        Args:
+            audio: A file, a folder or a manifest, or a list of them; or a mono array, or a list of those.
+            sample_rate: The rate of the arrays.
+            text: The words of each recording, for a model that reads them, in place of transcripts.
+        """
+        given = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else list(audio)
+        if not any(isinstance(each, np.ndarray) for each in given):
+            return self.predict_recordings(list_recordings(given, self.settings), text)
+        if sample_rate is None:
+            raise InputError("Arrays do not carry their rate; pass sample_rate=.")
+        texts = _one_each(text, len(given))
+        answers = [self._answer_array(each, sample_rate, words) for each, words in zip(given, texts, strict=True)]
+        return self._table([""] * len(given), answers)
+
+    def predict_recordings(
+        self, recordings: Sequence[Recording], text: str | Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        answers = map_in_threads(self.answer, recordings, _one_each(text, len(recordings)), description="Scoring")
+        return self._table([recording.name for recording in recordings], answers)
+
+    def answer(self, recording: Recording, text: str | None = None) -> Answer:
+        if recording.problem:
+            return None, recording.problem
+        try:
+            signal = read_source(recording.audio, self.settings.sample_rate)
+            if text is not None or not self.family.needs_words(self.settings):
+                return self._score(signal, text), ""
+            words = self.family.read_words(recording, self.settings)
+        except InputError as error:
+            return None, str(error).removesuffix(".")
+        return self._score(signal, words.text if words else None), self._note_on(words)
+
+    def _answer_array(self, signal: np.ndarray, sample_rate: int, text: str | None) -> Answer:
+        if text is None and self.family.needs_words(self.settings):
+            raise InputError("This model reads words too; pass text= with an array.")
+        try:
+            usable(signal, sample_rate)
+        except AudioError as error:
+            return None, str(error)
+        return self._score(resample(signal, sample_rate, self.settings.sample_rate), text), ""
+
+    def _note_on(self, words: Words | None) -> str:
+        if words is None:
+            return ""
+        notes = [] if words.text.strip() else ["the transcript has no words"]
+        if words.source not in (known := self.about["text_sources"]):
+            notes.append(f"the words come from {words.source}, but in training from {' and '.join(known)}")
+        return "; ".join(notes)
+
+    def _table(self, names: Iterable[str], answers: Iterable[Answer]) -> pd.DataFrame:
+        rows = []
+        for name, (outputs, note) in zip(names, answers, strict=True):
+            prediction: Any = None
+            probability = np.nan
+            if outputs and self.task.classes:
+                index = int(outputs["prediction"])
+                prediction = self.task.classes[index]
+                probability = float(outputs["probabilities"][1 if len(self.task.classes) == 2 else index])
+            elif outputs:
+                prediction = float(outputs["prediction"])
+            rows.append((name, prediction, probability, note))
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _one_each(text: str | Sequence[str] | None, count: int) -> Sequence[str | None]:
+    texts: Sequence[str | None] = [None] * count if text is None else [text] if isinstance(text, str) else list(text)
+    if len(texts) != count:
+        raise InputError(f"There are {count} recordings and {len(texts)} texts; give one text for each.")
+    return texts

@@ -1,0 +1,125 @@
+"""Training one network: early stopping on validation speakers, and a checkpoint after every epoch."""
+
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from tqdm import tqdm
+
+from rbafe.core.batches import Batches
+from rbafe.core.errors import InputError
+from rbafe.core.files import written_whole
+from rbafe.core.loops import Tensor
+from rbafe.core.network import Examples, Network
+
+History = list[dict[str, float]]
+
+
+class RootMeanSquaredError(keras.losses.MeanSquaredError):
+    """The root is taken after the mean over the batch; taken before, it would be the absolute error."""
+
+    def __call__(self, truth: Tensor, prediction: Tensor, sample_weight: Tensor = None) -> Tensor:
+        return ops.sqrt(super().__call__(truth, prediction, sample_weight) + 1e-12)
+
+
+class Trainer:
+    """Trains every fold in one compiled network, so that only the first pays for tracing."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, settings = network, network.settings
+        self.loss = (
+            keras.losses.CategoricalCrossentropy(True, settings.label_smoothing, dtype="float32")
+            if network.task.classes
+            else RootMeanSquaredError(dtype="float32")
+        )
+        network.compile(keras.optimizers.Adam(weight_decay=settings.weight_decay or None), self.loss)
+        network.optimizer.build(network.trainable_variables)
+        self._optimizer_start = [0 if variable.shape else variable.numpy() for variable in network.optimizer.variables]
+
+    def start_from(self, untrained: Network) -> None:
+        copy_variables(untrained, self.network)
+        for variable, start in zip(self.network.optimizer.variables, self._optimizer_start, strict=True):
+            variable.assign(ops.full(variable.shape, start, variable.dtype))
+
+    def fit(self, train: Examples, validation: Examples, *, seed: int, folder: Path, title: str) -> History:
+        """Go on from the checkpoint in `folder`, if there is one, and end with the best epoch's weights."""
+        network, settings = self.network, self.network.settings
+        checkpoint, best = folder / "checkpoint.npz", folder / "best.npz"
+        state = [*network.variables, *network.optimizer.variables]
+        history: History = load_variables(checkpoint, state) if checkpoint.exists() else []
+        batches, held_out = Batches(network, train, seed), Batches(network, validation, seed)
+
+        def finished() -> bool:
+            return len(history) >= min(settings.epochs, best_epoch(history) + settings.patience)
+
+        def end_epoch(epoch: int, logs: dict[str, float]) -> None:
+            history.append({"loss": logs["loss"], "validation_loss": self._validation_loss(held_out)})
+            if not all(map(math.isfinite, history[-1].values())):
+                raise InputError(
+                    f"Training diverged in epoch {epoch + 1}; lower learning_rate or set precision=float32."
+                )
+            if best_epoch(history) == len(history):
+                save_variables(best, network.variables)
+            save_variables(checkpoint, state, history)
+            bar.set_postfix(history[-1])
+            network.stop_training = finished()
+
+        if not finished():
+            total, done = settings.epochs * batches.steps, len(history) * batches.steps
+            with tqdm(desc=title, total=total, initial=done, disable=None, leave=False) as bar:
+                network.fit(
+                    batches.dataset(range(len(history), settings.epochs)),
+                    initial_epoch=len(history),
+                    epochs=settings.epochs,
+                    steps_per_epoch=batches.steps,
+                    shuffle=False,
+                    verbose=0,
+                    callbacks=[
+                        keras.callbacks.LearningRateScheduler(self._learning_rate),
+                        keras.callbacks.LambdaCallback(on_epoch_end=end_epoch),
+                        keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: bar.update()),
+                    ],
+                )
+        load_variables(best, network.variables)
+        return history
+
+    def _learning_rate(self, epoch: int, _previous: float) -> float:
+        settings = self.network.settings
+        return settings.learning_rate * settings.decay ** (epoch // settings.decay_every)
+
+    def _validation_loss(self, batches: Batches) -> float:
+        """On the same crops every time, averaged per recording."""
+        labels = batches.labels()
+        sums, counts = np.zeros_like(labels), np.zeros_like(labels)
+        for windows, positions in batches.epoch(0):
+            np.add.at(sums, positions, self.network.predict_on_batch(windows))
+            np.add.at(counts, positions, 1)
+        return float(self.loss(labels, sums / counts, batches.weights()))
+
+
+def best_epoch(history: History) -> int:
+    """Counted from 1; 0 before the first."""
+    return 1 + int(np.argmin([epoch["validation_loss"] for epoch in history])) if history else 0
+
+
+def copy_variables(source: Network, target: Network) -> None:
+    for own, other in zip(target.variables, source.variables, strict=True):
+        own.assign(other)
+
+
+def save_variables(path: Path, variables: Sequence[Tensor], record: Any = None) -> None:
+    with written_whole(path) as partial:
+        np.savez(partial, *variables, record=json.dumps(record))
+
+
+def load_variables(path: Path, variables: Sequence[Tensor]) -> Any:
+    """Returns the record that was saved with them."""
+    with np.load(path) as stored:
+        for number, variable in enumerate(variables):
+            variable.assign(stored[f"arr_{number}"])
+        return json.loads(stored["record"].item())

@@ -1,0 +1,1 @@
+"""RBA-FE's six acoustic features, and statistics over whole recordings."""

@@ -1,0 +1,65 @@
+"""MFCC, its two deltas, CQT, pitch and jitter: the six features of RBA-FE."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from rbafe.core.loops import Tensor
+from rbafe.core.signal.framing import Chunk, Speech, map_chunks
+from rbafe.core.signal.spectrum import DELTA_REACH, LogMel, SignalLayer, decibels, with_deltas
+from rbafe.features.harmonics import ConstantQ, LowBand
+from rbafe.features.voice import Voice
+
+HOP = 1024  # also the window: the paper's frames do not overlap
+BINS = 64
+MEL_BANDS = 128
+ENVELOPE_STEPS = 4  # per frame; pauses and syllables need finer time than frames have
+FLOOR_DB = -40.0  # with active speech at an RMS of 1
+
+# A frame is stored as one row, and spread into its six channels only when a window is read.
+MFCC, DELTA, DELTA2, CQT = (slice(index * BINS, (index + 1) * BINS) for index in range(4))
+PITCH, JITTER, PERIODICITY = range(4 * BINS, 4 * BINS + 3)
+ENVELOPE = slice(PERIODICITY + 1, PERIODICITY + 1 + ENVELOPE_STEPS)
+COLUMNS = ENVELOPE.stop
+
+
+@keras.saving.register_keras_serializable(package="rbafe")
+class SixFeatures(SignalLayer):
+    def __init__(self, *, sample_rate: int, **kwargs: Any) -> None:
+        super().__init__(sample_rate=sample_rate, **kwargs)
+        self.log_mel = LogMel(sample_rate=sample_rate, window=HOP, bands=MEL_BANDS, floor_db=FLOOR_DB)
+        self.cosines = self.store("cosines", _orthonormal_dct(MEL_BANDS, BINS))
+        self.low_band = LowBand(sample_rate=sample_rate)
+        self.constant_q = ConstantQ(rate=self.low_band.rate, factor=self.low_band.factor, bins=BINS)
+        self.voice = Voice(rate=self.low_band.rate)
+
+    def analyse(self, speech: Speech, dtype: str = "float32") -> Tensor:
+        """(frames, COLUMNS)"""
+        total = speech.frame_count(HOP)
+
+        def rows(chunk: Chunk, first: Tensor) -> Tensor:
+            mfcc = ops.matmul(self.log_mel.analyse(chunk.widened(2 * DELTA_REACH)), self.cosines)
+            low_band = self.low_band.analyse(chunk)
+            steps = ops.reshape(low_band.frames(low_band.hop), (-1, ENVELOPE_STEPS, low_band.hop // ENVELOPE_STEPS))
+            columns = [
+                *with_deltas(mfcc, first, total),
+                decibels(self.constant_q.analyse(low_band), 10 ** (FLOOR_DB / 10)),
+                ops.stack(self.voice.analyse(low_band), axis=1),
+                decibels(ops.var(steps, axis=2), 1e-6),
+            ]
+            return ops.concatenate(columns, axis=1)
+
+        return map_chunks(rows, speech, hop=HOP, margin=2 * DELTA_REACH * HOP + HOP // 2, dtype=dtype)
+
+
+def channels(rows: Tensor) -> Tensor:
+    """(..., COLUMNS) to (..., BINS, 6), with pitch and jitter spread over the bins."""
+    spread = [ops.repeat(rows[..., column : column + 1], BINS, axis=-1) for column in (PITCH, JITTER)]
+    return ops.stack([rows[..., part] for part in (MFCC, DELTA, DELTA2, CQT)] + spread, axis=-1)
+
+
+def _orthonormal_dct(length: int, coefficients: int) -> np.ndarray:
+    cosines = np.cos(np.pi / length * np.outer(np.arange(length) + 0.5, np.arange(coefficients)))
+    return cosines / np.linalg.norm(cosines, axis=0)

@@ -1,0 +1,6 @@
+"""python -m rbafe.predict"""
+
+from rbafe.core.commands.predict import main
+
+if __name__ == "__main__":
+    main("rbafe")

@@ -1,0 +1,49 @@
+"""RBA-FE's settings. The defaults are the recipe for manifests; the paper's are in the corpora's configs."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from rbafe.core.family import Family
+from rbafe.core.settings import Settings, with_default
+
+Gate = Literal["arslif", "sigmoid", "soft_threshold", "lif", "target_rate_lif", "adex", "srm", "mat"]
+
+
+class RbafeSettings(Settings):
+    crops: int = with_default("crops", 4)
+
+    window: int = Field(64, ge=4, le=4096, description="Frames per window; shorter recordings are repeated.")
+    segment: int = Field(32, ge=2, multiple_of=2, description="Frames that the T-CNN sees at once.")
+    filters: int = Field(16, ge=1, description="The T-CNN's width.")
+    bin_stride: int = Field(4, ge=1, le=32, description="The T-CNN's first step along frequency.")
+    augmentation: float = Field(1.0, ge=0, le=3, description="The strength of random colouring and masking.")
+
+    attention: bool = Field(True, description="Use multi-head attention.")
+    heads: int = Field(8, ge=1, description="Attention heads.")
+    attention_dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on the attention branch.")
+    attention_residual: bool = Field(True, description="Add the attention's input to its output, and normalise.")
+
+    lstm: bool = Field(True, description="Use the Bi-LSTM.")
+    units: int = Field(64, ge=1, description="The Bi-LSTM's width.")
+    lstm_dropout: float = Field(0.2, ge=0, lt=1, description="Dropout after the Bi-LSTM.")
+    gate: Gate = Field("arslif", description="What drives the LSTM's gates.")
+    threshold: float = Field(0.2, description="The neurons' threshold before training.")
+    target_rate: float = Field(0.6, ge=0, le=1, description="The target firing rate f.")
+    tau_mem: float = Field(4.0, ge=1, description="The membrane's time constant, in steps.")
+    tau_adapt: float = Field(1000.0, gt=0, description="The threshold's time constant, in steps.")
+    alpha: float = Field(0.6, ge=0, description="The weight of the error from the fixed target rate.")
+    beta: float = Field(0.4, ge=0, description="The weight of the error from the adaptive target rate.")
+
+    linear_share: float = Field(
+        0.5, ge=0, le=1, description="The linear path's share of the answer; 0 leaves the network alone."
+    )
+
+    @model_validator(mode="after")
+    def _whole_segments(self) -> Self:
+        if self.window % self.segment:
+            raise ValueError(f"window ({self.window}) must be a multiple of segment ({self.segment})")
+        return self
+
+
+FAMILY = Family(name="rbafe", settings=RbafeSettings, module="rbafe.model")
