@@ -89,9 +89,9 @@ def _span(line: str) -> Span | None:
 
 def _spoken_words(line: str, where: str) -> str:
     line = _NOT_SPOKEN.sub(lambda match: "" if match[0].startswith("\x02") else " ", line)
-    audible = pylangacq.Utterance(participant="PAR", tokens=[], tiers={"PAR": line}).audible or ""
-    if "[" in audible or "]" in audible:
+    if not line.count("[") == line.count("]") == line.count("[x "):
         raise InputError(f"{where}: a square bracket has no partner, so codes cannot be told from words; add it.")
+    audible = pylangacq.Utterance(participant="PAR", tokens=[], tiers={"PAR": line}).audible or ""
     words = "".join(map(_as_written, audible.replace("’", "'"))).split()
     words = [word.strip("-") for word in words if any(map(str.isalnum, word))]
     return " ".join(word for word in words if not _NOT_A_WORD.fullmatch(word))

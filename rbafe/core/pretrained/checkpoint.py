@@ -27,6 +27,9 @@ def find_file(model: str, name: str) -> Path | None:
     except hub_errors.RemoteEntryNotFoundError:
         return None
     except (hub_errors.HFValidationError, OSError) as error:
+        refusal = error.__cause__
+        if isinstance(refusal, hub_errors.HfHubHTTPError) and refusal.response.status_code == 404:
+            return None  # a mirror's way to say so, without the hub's own error header
         raise InputError(
             f'The model "{model}" is not a folder, and its {name} could not be downloaded from Hugging Face; '
             "check the name and the network, or give a folder that holds the model."
