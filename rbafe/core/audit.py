@@ -126,11 +126,13 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
     elif shared := speakers_across(recordings, "split"):
         warnings.append(f"The official partitions share {len(shared)} speakers: {', '.join(sorted(shared))}.")
     problems += _session_conflicts(corpus.recordings, task, targets)
+    problems += _lone_classes(corpus.recordings, task, targets)
     targets = targets[list(kept)]
     if not problems:
         problems += _nothing_to_learn(recordings, task, targets)
     warnings += [*_audio_warnings(recordings, facts), *confounds(task, targets, facts)]
-    warnings += _label_warnings(recordings, task, targets)
+    if task.target and (unlabelled := int(np.isnan(targets).sum())):
+        warnings.append(f"{unlabelled} test recordings have no {task.target}: they get predictions, but no score.")
     if lacking := list(filter(_lacks_transcript, recordings)):
         warnings.append(f"{len(lacking)} transcripts are missing, such as that of {where(lacking[0])}.")
     seconds = [math.nan if isinstance(result, str) else result.seconds for result in results]
@@ -184,15 +186,17 @@ def _audio_warnings(recordings: Sequence[Recording], facts: Sequence[AudioFacts]
     return warnings
 
 
-def _label_warnings(recordings: Sequence[Recording], task: Task, targets: np.ndarray) -> list[str]:
-    warnings = []
-    for index, name in enumerate(task.classes):
-        members = [each for each, target in zip(recordings, targets, strict=True) if target == index]
-        if len({each.speaker for each in members}) == 1:
-            warnings.append(f'Class "{name}" has one speaker, in {where(members[0])}; is it misspelt?')
-    if task.target and (unlabelled := int(np.isnan(targets).sum())):
-        warnings.append(f"{unlabelled} test recordings have no {task.target}: they get predictions, but no score.")
-    return warnings
+def _lone_classes(recordings: Sequence[Recording], task: Task, targets: np.ndarray) -> list[str]:
+    """Among several classes, one that has a single speaker is most often a slip of the pen."""
+    members: dict[float, dict[str, Recording]] = defaultdict(dict)
+    for recording, target in zip(recordings, targets, strict=True):
+        members[target].setdefault(recording.speaker, recording)
+    return [
+        f'{where(*members[index].values())}: only this speaker has class "{name}", which cannot be both learnt and '
+        "tested; correct its spelling, or delete its rows."
+        for index, name in enumerate(task.classes)
+        if len(task.classes) > 2 and len(members[index]) == 1
+    ]
 
 
 def _manifest_row(recording: Recording) -> dict[str, object]:

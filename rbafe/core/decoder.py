@@ -145,6 +145,8 @@ def _gathered(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
 
 
 def _as_float(frame: av.AudioFrame) -> np.ndarray:
+    if frame.format.name.startswith("s64"):  # The one sample format that PyAV cannot hand to NumPy.
+        raise AudioError("64-bit integer samples cannot be decoded; export it with 16 or 24 bits")
     samples = frame.to_ndarray()
     if not frame.format.is_planar:
         samples = samples.reshape(frame.samples, -1).T

@@ -47,7 +47,7 @@ def test_spellings_of_one_class_are_one_class():
     task, values = targets(["1.0", "0", None, "1", "00"])
     assert task.classes == ("0", "1")
     np.testing.assert_array_equal(values, [1, 0, np.nan, 1, 0])
-    assert targets(["MDD", "hc", "mdd", "HC"])[0].classes == ("hc", "MDD")
+    assert targets(["MDD", "hc", "mdd.", "ＨＣ"])[0].classes == ("hc", "MDD")
     assert targets(["10", "2", "1"])[0].classes == ("1", "2", "10")
 
 
@@ -141,7 +141,9 @@ def test_cuts_of_one_file_may_not_mostly_overlap(tmp_path, start, is_leak):
 def test_folds_sessions_and_classes_are_checked(tmp_path):
     path = corpus_of(tmp_path, "c.wav,c,1,test,1,v", "d.wav,c,0,test,2,v", header="path,speaker,label,split,fold,visit")
     assert said(check(path).problems, "folds 1 and 2") and said(check(path).problems, 'session "v"', "row 4", "row 5")
-    assert said(check(corpus_of(tmp_path, "c.wav,c,l,test")).problems, 'Class "l"', "train partition")
+    assert said(check(corpus_of(tmp_path, "c.wav,c,l,train")).problems, "row 4", 'only this speaker has class "l"')
+    path = corpus_of(tmp_path, "c.wav,c,2,test", "d.wav,d,2,test", "e.wav,e,0,test", "f.wav,f,1,test")
+    assert said(check(path).problems, 'Class "2"', "train partition")
 
 
 def test_clipping_overruns_and_confounds_are_warned_of(tmp_path):

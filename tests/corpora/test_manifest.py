@@ -166,7 +166,7 @@ SEGMENTS = {
         ]
     ),
     "audacity.txt": "0,0\t1,0\tInterviewer\n1,0\t2,5\tAnna\n\\\t100\t4000\n4,0\t6,0\tAnna\n",
-    "a.csv": "Speaker;Start Time;End Time\nDoctor;0;1\npatient;1;2,5\nPatient;0:04;0:06\n",
+    "a.csv": "Speaker;Start Time;End Time\nDoctor;0;1\npatient;1;2,5\nPatient.;0:04;0:06\n",
     "lasting.csv": "onset,duration,role\n0,1,x\n1,1.5,p1\n4,1,p1\n4.5,1.5,p1\n",
 }
 
@@ -223,6 +223,8 @@ def test_segments_without_both_speakers(tmp_path):
         ("s.csv", "start,end,speaker\n3,1,PAR\n", "row 2: the turn runs from 3 to 1"),
         ("s.csv", "start,end,speaker\nsoon,1,PAR\n", '"soon" is not a number'),
         ("s.csv", "start,end,voice\n0,1,A\n1,2,B\n", 'no "speaker" column'),
+        ("s.csv", "start,end,speaker\n0,1,\n", "names no speaker"),
+        ("s.csv", "start,end,speaker\n0,1,Participant\n1,2,Partcipant\n", 'is "partcipant" also'),
         ("s.csv", "", "no turns"),
         ("s.rttm", "SPEAKER a 1 0 1\n", "line 1"),
         ("s.TextGrid", "not a grid", "TextGrid"),

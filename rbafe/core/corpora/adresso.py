@@ -26,7 +26,7 @@ LABEL_FILES = rf"(?:task[12]|.*task[12].*groundtruth|.*mmse.scores)(?: ?\(\d+\))
 
 def load(found: Collector) -> Corpus:
     tree = found.tree
-    for path in [*tree.paths(rf"(?!adrs\w+\d\.).*{TABLE}"), *tree.beside(LABEL_FILES, levels=2)]:
+    for path in [*tree.paths(rf"{LABEL_FILES}|.*(?:label|truth).*{TABLE}"), *tree.beside(LABEL_FILES, levels=2)]:
         is_named = re.fullmatch(LABEL_FILES, path.name, re.IGNORECASE)
         for row in found.rows(path, COLUMNS, ["id"], optional=not is_named):
             if is_named and not {"dx", "mmse"} & set(row.columns):

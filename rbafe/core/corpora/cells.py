@@ -9,7 +9,7 @@ from rbafe.core.spreadsheet import unescape
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "-", "–", "—", "--", "?", "."])
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\0"))
 _DECIMAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[+\-−]?(?:\d*|\d{1,3}(?:[.\s']\d{3})+),\d+(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:[\s']\d{3})+(?:\.\d+)?)")
@@ -19,7 +19,7 @@ _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 
 def clean(text: str) -> str:
     """A cell without stray spaces, invisible marks, or the wrapping that keeps it text in a spreadsheet."""
-    text = text.strip() if text.isascii() and "\x1a" not in text else text.translate(_INVISIBLE).strip()
+    text = (text if text.isprintable() else text.translate(_INVISIBLE)).strip()
     return text[2:-1] if text.startswith('="') and text.endswith('"') else unescape(text)
 
 
@@ -48,7 +48,7 @@ def with_decimal_point(text: str) -> str:
 
 def as_number(text: str) -> float | None:
     """The finite number that a cell holds, or None."""
-    text = text.replace("−", "-")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
     if _GROUPED.fullmatch(text):
         text = re.sub(r"[,\s']", "", text)
     return float(text) if _DECIMAL.fullmatch(text) and math.isfinite(float(text)) else None
@@ -60,7 +60,9 @@ def number(text: str, what: str) -> float:
     if value is None and may_be_thousands(text):
         raise InputError(f'{what} "{text}" could hold a decimal comma or thousands; write it with a decimal point')
     if value is None:
-        raise InputError(f'{what} "{text[:40]}" is not a number; correct it')
+        raise InputError(
+            f'{what} "{text[:40]}" is not a number; correct it' if text else f"{what} is empty; fill it in"
+        )
     return value
 
 
@@ -73,6 +75,7 @@ def seconds(text: str, what: str) -> float:
 
 def class_key(text: str) -> str:
     """What spellings of one class have in common: 1 and 1.0, or "Not depressed" and not_depressed."""
+    text = text.rstrip(".,;") or text
     value = as_number(text)
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", folded(text)) if value is None else plain(value)
 

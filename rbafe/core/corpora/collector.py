@@ -15,7 +15,7 @@ from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Recording, Source, Split
 from rbafe.core.survey import survey_one
 
-BEST_FIRST = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".mp4", ".csv", ".txt", ".cha")  # then archives
+BEST_FIRST = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".opus", ".mp4", ".csv", ".txt", ".cha")  # then archives
 SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
 LISTED = 30  # ids in one note
 
@@ -48,12 +48,14 @@ class Collector:
         return chosen
 
     def rows(self, path: Path, names: Names, need: list[str], *, optional: bool = False) -> list[Row]:
-        """A label file's sound rows. An `optional` file without the needed columns is just some other table."""
+        """A label file's sound rows. An `optional` file that cannot be read as one may just be some other table."""
         try:
             table = read_table(path, names, need=need)
         except InputError as error:
-            if not (optional and isinstance(error, MissingColumnError)):
+            if not optional:
                 self.problems.append(str(error))
+            elif not isinstance(error, MissingColumnError):
+                self.notes.append(f"Not searched for labels: {error}")
             return []
         self.problems += [f"{row.origin}: {row.problem}." for row in table.rows if row.problem]
         return [row for row in table.rows if not row.problem and need[0] in row.cells]

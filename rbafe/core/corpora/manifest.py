@@ -68,6 +68,8 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
         recordings, notes = _one_spelling_per_speaker(recordings)
     problems = []
     if for_training:
+        filled = {column for row in table.rows for column in row.cells}
+        notes += [f'The "{column}" column is empty.' for column in table.columns if column not in filled]
         problems = _row_problems(table.rows, recordings)
         problems += _lookalike_speakers(recordings) if "speaker" in table.columns else []
     unmarked = [each for each in recordings if _is_chat(each.transcript) and each.audio.turns is None]
@@ -107,8 +109,6 @@ def _recording(row: Row, folder: Path, settings: DataSettings) -> Recording:
 def _file(cell: str, folder: Path) -> Path:
     if re.match(r"[A-Za-z][\w+.-]+://", cell):
         raise InputError("it is a URL, and only files are read; download it and give its path")
-    if "\0" in cell:
-        raise InputError("the path holds a null character; type it again")
     # Windows copies a path with quotes and backslashes, and macOS may store its accents apart from their letters.
     text = cell.strip('"').replace("\\", "/")
     forms = [text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)]

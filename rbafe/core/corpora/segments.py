@@ -1,5 +1,8 @@
 """A user's own file of turns: RTTM, Praat TextGrid, Audacity labels or a table."""
 
+import difflib
+import functools
+import os
 import re
 from pathlib import Path
 
@@ -8,10 +11,12 @@ from praatio.utilities.textgrid_io import parseTextgridStr
 
 from rbafe.core.corpora import cells
 from rbafe.core.corpora.tables import MissingColumnError, Names, parse_grid, parse_table, read_bytes
+from rbafe.core.corpora.tree import AUDIO
 from rbafe.core.corpora.turns import EVERYTHING, Turns, split_turns, without
 from rbafe.core.errors import InputError
 from rbafe.core.files import decode_text
 from rbafe.core.limits import MAX_ROWS
+from rbafe.core.memo import file_state
 from rbafe.core.recording import Span
 
 PARTICIPANTS = {"participant", "par", "patient", "subject", "interviewee", "client"}
@@ -30,13 +35,13 @@ Entry = tuple[str, str, Span]  # the recording (empty if not stated), the speake
 
 def read_segments(path: Path, *, audio: Path, participant: str | None, speaker: str = "") -> Turns:
     """The turns of `audio`. The participant is the one so named, else `speaker`, else the one with a usual name."""
-    wanted = [cells.folded(participant)] if participant else [cells.folded(speaker), *PARTICIPANTS]
-    entries = _entries(path, {*wanted, *INTERVIEWERS} - {""})
-    if len(entries) > MAX_ROWS:
-        raise InputError(f"{path.name} has over {MAX_ROWS:,} turns, the limit; split it.")
-    if len({recording for recording, _, _ in entries}) > 1:
-        entries = [entry for entry in entries if audio.stem in (entry[0], Path(entry[0].replace("\\", "/")).stem)]
-    spoken = [(name, span) for _, who, span in entries if (name := cells.folded(who)) not in NOT_SPEECH]
+    wanted = [cells.column_name(participant)] if participant else [cells.column_name(speaker), *PARTICIPANTS]
+    roles = frozenset({*wanted, *INTERVIEWERS} - {""} if path.suffix.lower() == ".textgrid" else ())
+    recordings = _by_recording(path, os.path.isfile(path) and file_state(path), roles)  # noqa: PTH113
+    if len(recordings) == 1:
+        (spoken,) = recordings.values()
+    else:
+        spoken = recordings.get(audio.stem, [])
     if not spoken:
         raise InputError(f"{path.name} has no turns for {audio.name}; add them, or clear the segments cell.")
     names = {name for name, _ in spoken}
@@ -52,7 +57,23 @@ def read_segments(path: Path, *, audio: Path, participant: str | None, speaker: 
             f"{path.name}: cannot tell which of {listed} is the participant; "
             "name one with --set participant=NAME, or in a segments_speaker column."
         )
-    return split_turns(spoken, found.pop())
+    (chosen,) = found
+    if chosen in PARTICIPANTS and (typos := difflib.get_close_matches(chosen, names - found, cutoff=0.8)):
+        raise InputError(f'{path.name}: is "{typos[0]}" also "{chosen}"? Use one spelling, or clearly different names.')
+    return split_turns(spoken, chosen)
+
+
+@functools.lru_cache(maxsize=16)  # One file may serve every row of a manifest.
+def _by_recording(path: Path, state: object, roles: frozenset[str]) -> dict[str, list[tuple[str, Span]]]:
+    entries = _entries(path, roles)
+    if len(entries) > MAX_ROWS:
+        raise InputError(f"{path.name} has over {MAX_ROWS:,} turns, the limit; split it.")
+    recordings: dict[str, list[tuple[str, Span]]] = {}
+    for recording, who, span in entries:
+        stem = re.sub(rf"^.*[/\\]|{AUDIO}$", "", recording, flags=re.IGNORECASE)
+        if (name := cells.column_name(who)) not in NOT_SPEECH:
+            recordings.setdefault(stem, []).append((name, span))
+    return recordings
 
 
 def times_of(start: str, end: str, where: str) -> Span:
@@ -71,7 +92,7 @@ def span_of(start: str, end: str, where: str) -> Span:
     return span
 
 
-def _entries(path: Path, roles: set[str]) -> list[Entry]:
+def _entries(path: Path, roles: frozenset[str]) -> list[Entry]:
     data, suffix = read_bytes(path), path.suffix.lower()
     if suffix == ".rttm":
         return _rttm(decode_text(data, path.name), path.name)
@@ -83,6 +104,8 @@ def _entries(path: Path, roles: set[str]) -> list[Entry]:
         return _labels(data, path.name)
     if "speaker" not in table.columns and (others := set(table.columns) - {*COLUMNS, "text", "confidence"}):
         raise InputError(f'{path.name} has no "speaker" column; rename one of {", ".join(sorted(others))}, or drop it.')
+    if "speaker" in table.columns and table.rows and not any("speaker" in row.cells for row in table.rows):
+        raise InputError(f"{path.name} names no speaker; fill the column in, or delete it to keep every turn.")
     entries = []
     for row in table.rows:
         if row.problem:
@@ -113,7 +136,7 @@ def _rttm(text: str, where: str) -> list[Entry]:
     return entries
 
 
-def _textgrid(text: str, where: str, roles: set[str]) -> list[Entry]:
+def _textgrid(text: str, where: str, roles: frozenset[str]) -> list[Entry]:
     """Either each speaker has a tier, or one tier's labels name the speakers."""
     try:
         grid = parseTextgridStr(re.sub(r"\r\n?", "\n", text), includeEmptyIntervals=False)
@@ -122,13 +145,13 @@ def _textgrid(text: str, where: str, roles: set[str]) -> list[Entry]:
             for tier in grid["tiers"]
             if tier["class"] == "IntervalTier"
             for start, end, label in tier["entries"]
-            if cells.folded(label) not in {"", *NOT_SPEECH}
+            if cells.column_name(label) not in {"", *NOT_SPEECH}
         ]
     except (PraatioException, ValueError, IndexError, KeyError, TypeError):
         raise InputError(f"{where} cannot be read as a TextGrid; save it from Praat as a text file.") from None
     tiers = {tier for tier, _, _ in marks}
-    if not any(cells.folded(tier) in roles for tier in tiers):
-        naming = {tier for tier, label, _ in marks if cells.folded(label) in roles}
+    if not any(cells.column_name(tier) in roles for tier in tiers):
+        naming = {tier for tier, label, _ in marks if cells.column_name(label) in roles}
         if naming or len(tiers) == 1:
             return [("", label, span) for tier, label, span in marks if tier in (naming or tiers)]
     return [("", tier, span) for tier, _, span in marks]

@@ -19,6 +19,7 @@ from rbafe.core.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_BYTES, MAX_WORKBO
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # rows; titles and notes may come first
+SHEET_ROWS = 2**20  # all that Excel can show
 END_MARK = "\ue000"  # A last line of our own, which an unclosed quote would swallow.
 
 Names = Mapping[str, Sequence[str]]  # our name for a column -> its other usual names, the likeliest first
@@ -86,10 +87,8 @@ def parse_table(data: bytes, where: str, names: Names, *, need: Sequence[str]) -
     reading, start, columns = max(tied, key=lambda candidate: sum(map(bool, candidate[2])) if best[1] else 0)
     for name in need:
         if name not in columns:
-            raise MissingColumnError(
-                f'{where} has no "{name}" column (also accepted: {", ".join(names[name][:4]) or "no other name"}); '
-                "name the columns in a header row."
-            )
+            others = f" (or {', '.join(names[name][:4])})" if names[name] else ""
+            raise MissingColumnError(f'{where} has no "{name}" column{others}; name the columns in a header row.')
     if len(sheets := dict.fromkeys(other.sheet for other, _, header in tied if header == columns)) > 1:
         raise InputError(f"{where} has this table on several sheets ({', '.join(sheets)}); keep one.")
     for name in names:
@@ -233,9 +232,13 @@ def _sheets(data: bytes, where: str) -> list[Reading]:
 
 def _sheet_lines(sheet: Any) -> list[Line]:
     sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
-    rows = itertools.islice(sheet.iter_rows(), 2**20)
-    lines = ((number, [_cell_text(cell) for cell in row]) for number, row in enumerate(rows, 1))
-    return list(itertools.islice((line for line in lines if any(line[1])), MAX_ROWS + 2))
+    lines = []
+    for number, row in enumerate(itertools.islice(sheet.iter_rows(), SHEET_ROWS), 1):
+        if any(line := [_cell_text(cell) for cell in row]):
+            lines.append((number, line if any(line[MAX_COLUMNS:]) else line[:MAX_COLUMNS]))
+            if len(lines) > MAX_ROWS + 1 or len(lines[-1][1]) > MAX_COLUMNS:
+                break  # Enough for `_filled` to refuse it, if this is the sheet with the table.
+    return lines
 
 
 def _cell_text(cell: Any) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-AUDIO = r"\.(?:wav|flac|mp3|m4a|mp4|ogg)"
+AUDIO = r"\.(?:wav|flac|mp3|m4a|mp4|ogg|opus)"
 TABLE = r"\.(?:csv|tsv|txt|xlsx)"
 
 
