@@ -55,12 +55,14 @@ def _member(source: Source, name: str) -> BinaryIO:
 @contextmanager
 def open_decoder(source: Source) -> Iterator["Decoder"]:
     with open_bytes(source) as file:
-        if not file.read(1):
+        if not (magic := file.read(4)):
             raise AudioError("the file is empty")
         if ends_early(file):
             raise AudioError(TRUNCATED)
+        # FFmpeg searches a WAV's first packets for hidden surround sound, which takes longer than decoding a clip.
+        options = {**OPTIONS, "max_probe_packets": "1"} if magic == b"RIFF" else OPTIONS
         try:
-            with av.open(file, "r", container_options=OPTIONS, metadata_errors="ignore") as container:
+            with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
                 yield Decoder(container)
         except av.FFmpegError:
             raise AudioError("the file cannot be decoded: it is damaged, truncated or not audio") from None

@@ -53,6 +53,7 @@ def test_result_can_be_shared_without_a_copy_and_is_not_held_twice(tmp_path):
     tracemalloc.stop()
     assert (signal.dtype, signal.ctypes.data % 64) == (np.float32, 0)
     assert signal.flags.writeable and signal.flags.c_contiguous
+    assert np.shares_memory(np.from_dlpack(signal), signal)
     assert peak < 1.4 * signal.nbytes
 
 
