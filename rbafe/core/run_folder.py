@@ -14,7 +14,8 @@ from rbafe.core.files import write_text
 RUN_FORMAT = 1  # of config.yaml, metrics.json and predictions.csv
 
 CONFIG, MODEL, METRICS, PREDICTIONS = "config.yaml", "model.keras", "metrics.json", "predictions.csv"
-RESULTS = (CONFIG, MODEL, METRICS, PREDICTIONS)
+REPORT, FIGURES, TABLES = "report.html", "figures", "tables"
+RESULTS = (CONFIG, MODEL, METRICS, PREDICTIONS, REPORT, FIGURES, TABLES)
 UNFINISHED = ".unfinished"
 
 

@@ -2,52 +2,69 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import pandas as pd
+import sklearn
+import tensorflow as tf
 
 from rbafe import __version__
 from rbafe.core import run_folder
 from rbafe.core.backend import device_and_precision, dtype_policy
-from rbafe.core.cache import cached_features
 from rbafe.core.configuration import to_yaml
+from rbafe.core.corpus_features import control_inputs, corpus_features
+from rbafe.core.evaluation.controls import controls_for
+from rbafe.core.evaluation.covariates import covariate_table
+from rbafe.core.evaluation.overlap import heard_record
 from rbafe.core.evaluation.predictions import for_export, pooled, prediction_rows
-from rbafe.core.evaluation.results import evaluate
+from rbafe.core.evaluation.results import main_metrics, results, scrutiny
 from rbafe.core.files import write_text, written_whole
 from rbafe.core.folds import FoldRunner
 from rbafe.core.job import Job
 from rbafe.core.network import Examples
 from rbafe.core.progress import tell
-from rbafe.core.scorer import Scorer, on_waveforms
+from rbafe.core.report.page import remove_page
+from rbafe.core.report.run_report import write_report
+from rbafe.core.scorer import Scorer
 from rbafe.core.splits import Fold
 from rbafe.core.spreadsheet import to_csv
 
 
-def run(job: Job, folder: Path) -> dict[str, Any]:
-    """Train and score every fold, write the run's files, and return what metrics.json holds."""
+def run(
+    job: Job,
+    folder: Path,
+    *,
+    lean: bool = False,
+    after_fold: Callable[[FoldRunner, Fold], dict[str, Any]] | None = None,
+) -> dict[str, Any]:
+    """Train and score every fold, write the run's files, and return what metrics.json holds.
+
+    A `lean` run, one of a study's many, has no saved model, controls, verdict or report.
+    """
     started, settings, task = time.monotonic(), job.settings, job.audit.task
     config = to_yaml(settings)
+    covariate_table(job.audit, settings.covariates)  # A wrong name is refused now, not after training.
     with run_folder.workspace(folder, config, job.fingerprint()) as state:
         device, precision = device_and_precision(settings)
         tell(f"Training on {device} in {precision}; testing on {job.plan.protocol}.")
         runner = _fold_runner(job, precision, state)
-        kept = [number for number, fold in enumerate(job.plan.folds) if fold.seed == settings.seed]
+        kept = [number for number, fold in enumerate(job.plan.folds) if fold.seed == settings.seed and not lean]
         folds, tables = [], []
         for number, fold in enumerate(job.plan.folds):
             title = f"Model {number + 1} of {len(job.plan.folds)} (fold {fold.name}, seed {fold.seed})"
-            result = runner.run(number, fold, job.plan.unlabelled, keep=number in kept, title=title)
+            result = runner.run(
+                number, fold, job.plan.unlabelled, keep=number in kept, title=title, after_fold=after_fold
+            )
             tables.append(_rows(job, fold, result.pop("answers")))
             folds.append({"fold": fold.name, "seed": fold.seed, "speakers": _speakers(job, fold), **result})
         rows = _in_corpus_order(pd.concat(tables), job)
 
-        scorer = Scorer(runner.front_end, [runner.kept_network(number) for number in kept], _about(job))
-        with written_whole(folder / run_folder.MODEL) as partial_model:
-            scorer.save(partial_model)
         record = {
             "format": run_folder.RUN_FORMAT,
             **_about(job),
@@ -56,26 +73,45 @@ def run(job: Job, folder: Path) -> dict[str, Any]:
             "model": _what_is_saved(len(kept), settings.seed),
             "device": device,
             "precision": precision,
-            "versions": {"rbafe": __version__, **{name: version(name) for name in ("keras", "numpy")}},
+            "versions": versions(),
             "notes": [*job.audit.corpus.notes, *job.plan.notices],
             "warnings": list(job.audit.warnings),
-            "results": evaluate(rows, task, vote=settings.pooling == "vote"),
+            **results(rows, job),
             "folds": folds,
-            "seconds": round(time.monotonic() - started, 1),
         }
+        if lean:
+            (folder / run_folder.MODEL).unlink(missing_ok=True)
+            remove_page(folder)
+        else:
+            tell("Fitting the controls and writing the report.")
+            record |= scrutiny(
+                rows, job, controls_for(job, *control_inputs(runner.examples.entries)), main_metrics(job)
+            )
+            heard = {
+                name for number in kept for part in ("train", "validation") for name in folds[number]["speakers"][part]
+            }
+            record["heard"] = heard_record(job.audit, heard)
+            write_report(folder, record, rows, job)
+            scorer = Scorer(runner.front_end, [runner.kept_network(number) for number in kept], _about(job))
+            with written_whole(folder / run_folder.MODEL) as partial_model:
+                scorer.save(partial_model)
+        record["seconds"] = round(time.monotonic() - started, 1)
         write_text(folder / run_folder.CONFIG, config)
         write_text(folder / run_folder.PREDICTIONS, to_csv(for_export(rows, task)))
         write_text(folder / run_folder.METRICS, json.dumps(record, indent=1, allow_nan=False))
     return record
 
 
+def versions() -> dict[str, str]:
+    libraries = {"keras": keras, "tensorflow": tf, "numpy": np, "scikit-learn": sklearn}
+    return {"rbafe": __version__, **{name: library.__version__ for name, library in libraries.items()}}
+
+
 def _fold_runner(job: Job, precision: str, state: Path) -> FoldRunner:
     model, settings = job.family.model(), job.settings
     with dtype_policy("float32"):
         front_end = model.build_front_end(settings)
-    extract = on_waveforms(front_end, reads_text=front_end.reads_text)
-    recordings = job.audit.corpus.recordings
-    entries = cached_features(extract, front_end.identity(), recordings, job.texts, settings.sample_rate)
+    entries = corpus_features(front_end, job)
     build_network = partial(model.build_network, settings, job.audit.task, front_end)
     return FoldRunner(front_end, build_network, Examples(entries, job.targets, job.speakers), precision, state)
 
@@ -114,6 +150,8 @@ def _about(job: Job) -> dict[str, Any]:
 
 
 def _what_is_saved(networks: int, seed: int) -> str:
+    if not networks:
+        return "not saved"
     if networks == 1:
         return f"the network of seed {seed}"
     return f"the ensemble of the {networks} folds' networks of seed {seed}, which has heard every speaker"

@@ -59,6 +59,7 @@ class Settings(DataSettings):
 
     pooling: Literal["mean", "vote"] = Field("mean", description="How windows, then recordings, give one class.")
     calibrate: bool = Field(True, description="Calibrate probabilities, given enough validation speakers.")
+    covariates: tuple[str, ...] = Field((), description="Columns to try as controls, besides `age` and `sex`.")
 
 
 def with_default(name: str, default: Any) -> Any:

@@ -53,11 +53,25 @@ def per_class(rows: pd.DataFrame, name: str, task: Task) -> np.ndarray:
     return rows[_names(name, task)].to_numpy()
 
 
+def scored(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows that count: labelled, and of speakers whom the model had not heard."""
+    return rows[rows.truth.notna() & ~rows.heard]
+
+
+def with_answers(rows: pd.DataFrame, task: Task, answers: np.ndarray) -> pd.DataFrame:
+    """The same rows with other answers: scores, or (rows, classes) probabilities under equal priors."""
+    rows = rows.assign(prediction=answers.argmax(axis=1).astype(float) if task.classes else answers)
+    for name in PER_CLASS if task.classes else ():
+        rows[_names(name, task)] = np.full_like(answers, 1 / task.outputs) if name == "prior" else answers
+    return rows
+
+
 def pooled(rows: pd.DataFrame, keys: list[str], task: Task, *, vote: bool = False) -> pd.DataFrame:
     """One row for each value of `keys`, with the mean answer or, on a vote, the class that most rows have."""
     averaged = ["prediction", *(column for name in PER_CLASS for column in _names(name, task))]
     groups = rows.groupby(keys, sort=False, dropna=False)
-    result = groups.agg({column: "mean" if column in averaged else "first" for column in rows if column not in keys})
+    result = groups.first()
+    result[averaged] = groups[averaged].mean()
     if task.classes:
         evidence = per_class(result, "probabilities", task) / per_class(result, "prior", task)
         support = evidence / evidence.sum(axis=1, keepdims=True)  # Under one vote, so it only breaks ties.
@@ -78,11 +92,10 @@ def for_export(rows: pd.DataFrame, task: Task) -> pd.DataFrame:
     if task.classes:
         for column in ("truth", "prediction"):
             table[column] = table[column].map(dict(enumerate(task.classes)))
-        probabilities = per_class(rows, "probabilities", task)
-        if len(task.classes) == 2:
-            table["probability"] = probabilities[:, 1]
-        else:
-            table[[f"probability_{name}" for name in task.classes]] = probabilities
+        calibrated = not np.allclose(per_class(rows, "probabilities", task), per_class(rows, "raw", task), atol=1e-5)
+        for name in PER_CLASS if calibrated else PER_CLASS[:1]:
+            headings = exported_names(name, task)
+            table[headings] = per_class(rows, name, task)[:, -len(headings) :]
     if rows.session.any():
         table["session"] = rows.session
     if rows.heard.any():
@@ -90,6 +103,12 @@ def for_export(rows: pd.DataFrame, task: Task) -> pd.DataFrame:
     if not rows.truth.equals(rows.own_truth):
         table["own_truth"] = rows.own_truth
     return table
+
+
+def exported_names(name: str, task: Task) -> list[str]:
+    """The columns of predictions.csv for a name in PER_CLASS. Of two classes, only the positive one has any."""
+    heading = {"probabilities": "probability", "raw": "raw_probability", "prior": "prior"}[name]
+    return [heading] if len(task.classes) == 2 else [f"{heading}_{each}" for each in task.classes]
 
 
 def _names(name: str, task: Task) -> list[str]:

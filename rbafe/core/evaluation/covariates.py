@@ -1,0 +1,51 @@
+"""What a corpus says about its speakers, besides the target."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rbafe.core.audit import Audit
+from rbafe.core.corpora import cells
+from rbafe.core.errors import InputError, nearest
+from rbafe.core.targets import OTHER_NAMES
+
+USUAL = ("age", "sex")
+TARGETS = ("label", "score")
+AGE_BANDS = 3
+
+
+def covariate_table(audit: Audit, named: Sequence[str] = ()) -> pd.DataFrame:
+    """A row for each recording, with age, sex and the named columns where they vary. Mostly numbers means numbers."""
+    values = pd.DataFrame([dict(each.values) for each in audit.corpus.recordings], dtype=object)
+    allowed = [column for column in values if column not in (*TARGETS, audit.task.target)]
+    columns = [column for column in USUAL if column in allowed]
+    for name in named:
+        column = OTHER_NAMES.get(cells.column_name(name), cells.column_name(name))
+        if column in (*TARGETS, audit.task.target):
+            raise InputError(f'"{name}" is a target, so it cannot be a covariate; take it out of `covariates`.')
+        if column not in allowed:
+            hint = nearest(column, allowed) if allowed else "add it."
+            raise InputError(f'{audit.corpus.name} has no values in a column "{name}", named in `covariates`; {hint}')
+        columns.append(column)
+    table = pd.DataFrame({column: _typed(values[column]) for column in columns}, index=values.index)
+    return table.loc[:, table.nunique() > 1]
+
+
+def subgroups(audit: Audit) -> dict[str, np.ndarray]:
+    """The positions of the recordings of each sex, and of each third of the speakers by age."""
+    table, groups = covariate_table(audit), {}
+    if "sex" in table:
+        for sex, members in table.groupby("sex"):
+            groups[f"sex {sex:g}" if isinstance(sex, float) else f"sex {sex}"] = members.index.to_numpy()
+    if "age" in table and pd.api.types.is_numeric_dtype(table.age):
+        ages = table.age.groupby(np.array([each.speaker for each in audit.corpus.recordings])).mean()
+        cuts = ages.quantile(np.arange(1, AGE_BANDS) / AGE_BANDS).to_numpy()
+        for _, band in table.age.dropna().groupby(np.searchsorted(cuts, table.age.dropna())):
+            groups[f"age {band.min():g} to {band.max():g}"] = band.index.to_numpy()
+    return groups
+
+
+def _typed(texts: pd.Series) -> pd.Series:
+    numbers = texts.map(cells.as_number, na_action="ignore").astype(float)
+    return numbers if numbers.count() > texts.count() / 2 else texts.map(cells.folded, na_action="ignore")

@@ -1,0 +1,177 @@
+"""Every metric, for many weightings of the same rows at once.
+
+`weights` is (resamples, rows) and says how often each row was drawn. A value that is undefined is NaN.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rbafe.core.evaluation.predictions import per_class
+from rbafe.core.task import Task
+
+BINS = 10  # of ECE and ACE
+
+TITLES = {
+    "auc": "AUC",
+    "uar": "UAR",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall (sensitivity)",
+    "specificity": "Specificity",
+    "precision_macro": "Precision, macro",
+    "specificity_macro": "Specificity, macro",
+    "f1_positive": "F1, positive class",
+    "f1_macro": "F1, macro",
+    "f1_weighted": "F1, weighted",
+    "ece_raw": "ECE, raw",
+    "ace_raw": "ACE, raw",
+    "ece": "ECE",
+    "ace": "ACE",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "ccc": "CCC",
+    "pearson": "Pearson's r",
+    "spearman": "Spearman's rho",
+}
+OF_SCORES = ("rmse", "mae", "ccc", "pearson", "spearman")
+OF_TWO_CLASSES = ("precision", "recall", "specificity", "f1_positive")
+OF_MORE_CLASSES = ("precision_macro", "specificity_macro")
+LOWER_IS_BETTER = ("rmse", "mae", "ece", "ace", "ece_raw", "ace_raw")
+
+
+def metric_names(task: Task) -> list[str]:
+    """Those that apply to a task. The first is the one that verdicts go by."""
+    if not task.classes:
+        return list(OF_SCORES)
+    others = OF_MORE_CLASSES if len(task.classes) == 2 else OF_TWO_CLASSES
+    return [name for name in TITLES if name not in (*OF_SCORES, *others)]
+
+
+def weighted_metrics(
+    rows: pd.DataFrame, task: Task, weights: np.ndarray, names: Iterable[str]
+) -> dict[str, np.ndarray]:
+    """(resamples,) for each name."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        formulas = _Classes(rows, task, weights).formulas() if task.classes else _score_formulas(rows, weights)
+        return {name: formulas[name]() for name in names}
+
+
+class _Classes:
+    def __init__(self, rows: pd.DataFrame, task: Task, weights: np.ndarray) -> None:
+        self.rows, self.task, self.weights = rows, task, weights
+        self.truth = np.eye(len(task.classes))[rows.truth.to_numpy(int)]
+
+    def formulas(self) -> dict[str, Callable[[], np.ndarray]]:
+        chosen = np.eye(len(self.task.classes))[self.rows.prediction.to_numpy(int)]
+        hits, actual, called = self.weights @ (self.truth * chosen), self.actual, self.weights @ chosen
+        total = actual.sum(axis=1, keepdims=True)
+        precision, recall, f1 = hits / called, hits / actual, 2 * hits / (actual + called)
+        specificity = 1 - (called - hits) / (total - actual)
+        return {
+            "auc": self._auc,
+            "uar": lambda: self._macro(recall),
+            "accuracy": lambda: (hits / total).sum(axis=1),
+            "precision": lambda: precision[:, -1],
+            "recall": lambda: recall[:, -1],
+            "specificity": lambda: specificity[:, -1],
+            "precision_macro": lambda: self._macro(np.nan_to_num(precision)),
+            "specificity_macro": lambda: self._macro(specificity),
+            "f1_positive": lambda: f1[:, -1],
+            "f1_macro": lambda: np.nansum(f1, axis=1) / (actual + called > 0).sum(axis=1),
+            "f1_weighted": lambda: (np.nan_to_num(f1) * actual / total).sum(axis=1),
+            "ece_raw": lambda: self._ece("raw"),
+            "ace_raw": lambda: self._ace("raw"),
+            "ece": lambda: self._ece("probabilities"),
+            "ace": lambda: self._ace("probabilities"),
+        }
+
+    @cached_property
+    def actual(self) -> np.ndarray:
+        return self.weights @ self.truth
+
+    def _macro(self, values: np.ndarray) -> np.ndarray:
+        """The mean over the classes that occur, of which there must be two."""
+        present = self.actual > 0
+        count = present.sum(axis=1)
+        return np.where(count > 1, np.where(present, values, 0).sum(axis=1) / count, np.nan)
+
+    def _against_the_rest(self, name: str) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each class's probability and membership. Of two classes, one is the other's mirror image."""
+        pairs = list(zip(per_class(self.rows, name, self.task).T, self.truth.T, strict=True))
+        return pairs[1:] if len(pairs) == 2 else pairs
+
+    def _auc(self) -> np.ndarray:
+        areas = []
+        for probability, member in self._against_the_rest("probabilities"):
+            inside = self.weights @ member
+            rank_sum = (self.weights * _ranks(probability, self.weights)) @ member
+            areas.append((rank_sum - inside**2 / 2) / (inside * (self.actual.sum(axis=1) - inside)))
+        return self._macro(np.stack(areas, axis=1))
+
+    def _ece(self, name: str) -> np.ndarray:
+        confidence, correct, bins = confidence_bins(self.rows, self.task, name)
+        gaps = self.weights @ (np.eye(BINS)[bins] * (correct - confidence)[:, None])
+        return np.abs(gaps).sum(axis=1) / self.actual.sum(axis=1)
+
+    def _ace(self, name: str) -> np.ndarray:
+        """Rows that tie, or straddle a cut, are shared between the runs on either side."""
+        total = self.actual.sum(axis=1, keepdims=True)
+        cuts = np.cumsum(total)[:, None] - total * np.linspace(1, 0, BINS + 1)  # with the resamples laid end to end
+        errors = []
+        for probability, member in self._against_the_rest(name):
+            parts = (self.weights, self.weights * (member - probability))
+            counts, gaps = (np.append(0, _by_value(probability, part)[0]).cumsum() for part in parts)
+            errors.append(np.abs(np.diff(np.interp(cuts, counts, gaps))).sum(axis=1) / total[:, 0])
+        return np.mean(errors, axis=0)
+
+
+def confidence_bins(rows: pd.DataFrame, task: Task, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's largest probability, whether that class is the true one, and its bin, which includes its top."""
+    probabilities = per_class(rows, name, task)
+    confidence, correct = probabilities.max(axis=1), probabilities.argmax(axis=1) == rows.truth.to_numpy()
+    return confidence, correct, np.searchsorted(np.arange(1, BINS) / BINS, confidence)
+
+
+def _score_formulas(rows: pd.DataFrame, weights: np.ndarray) -> dict[str, Callable[[], np.ndarray]]:
+    truth, prediction = rows.truth.to_numpy(float), rows.prediction.to_numpy(float)
+    total = weights.sum(axis=1)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return (weights * values).sum(axis=1) / total
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        deviations = values - mean(values)[:, None]
+        return np.where(np.abs(deviations) > 1e-12 * np.abs(values), deviations, 0)  # A constant stays one.
+
+    def correlation(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        one, other = centred(one), centred(other)
+        return mean(one * other) / np.sqrt(mean(one**2) * mean(other**2))
+
+    def concordance() -> np.ndarray:
+        twice_covariance = 2 * mean(centred(truth) * centred(prediction))
+        return twice_covariance / (twice_covariance + mean((truth - prediction) ** 2))
+
+    return {
+        "rmse": lambda: np.sqrt(mean((truth - prediction) ** 2)),
+        "mae": lambda: mean(np.abs(truth - prediction)),
+        "ccc": concordance,
+        "pearson": lambda: correlation(truth, prediction),
+        "spearman": lambda: correlation(_ranks(truth, weights), _ranks(prediction, weights)),
+    }
+
+
+def _by_value(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The total weight of each distinct value, in rising order, and each row's place in that order."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ordered = weights[:, np.argsort(places)]
+    tied = len(counts) < len(values)
+    return np.add.reduceat(ordered, np.cumsum(counts) - counts, axis=1) if tied else ordered, places
+
+
+def _ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight below each row, with ties counting half."""
+    totals, places = _by_value(values, weights)
+    return (totals.cumsum(axis=1) - totals / 2)[:, places]

@@ -1,0 +1,146 @@
+"""Whether to believe a result: does it beat chance and the best control, and is there a shortcut?"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from rbafe.core.evaluation.controls import CONSTANT, Control, listed
+from rbafe.core.evaluation.intervals import LEAST_SPEAKERS, difference, favours, measure, show
+from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, TITLES
+from rbafe.core.evaluation.permutation import permutation_p
+from rbafe.core.evaluation.predictions import scored
+from rbafe.core.task import Task
+
+SIGNIFICANCE = 0.05
+CHANCE = {"auc": 0.5, "spearman": 0.0}
+EXPLAINED = {"conditions": "recording conditions (background noise or hum, sample rate, format)"}
+
+Standing = dict[str, Any]
+
+
+def standing(
+    rows: pd.DataFrame,
+    constant: pd.DataFrame,
+    task: Task,
+    metrics: Sequence[str],
+    *,
+    cross_validated: bool,
+    vote: bool = False,
+) -> Standing:
+    """A predictor's `results` per session, its `p_value`, and whether it `beats_chance` on the first metric.
+
+    That takes both the permutation test and an interval that is clear of chance, which for RMSE is the constant.
+    """
+    metric, results = metrics[0], measure(rows, task, metrics, per="session", vote=vote)
+    if (low := results[metric]["low"]) is None:
+        return {"results": results, "p_value": None, "beats_chance": False}
+    p_value = permutation_p(rows, task, cross_validated=cross_validated)
+    beats = p_value <= SIGNIFICANCE and (
+        low > CHANCE[metric]
+        if metric in CHANCE
+        else favours(difference(rows, constant, task, [metric], per="session")[metric], metric) > 0
+    )
+    return {"results": results, "p_value": p_value, "beats_chance": beats}
+
+
+def judge(
+    rows: pd.DataFrame,
+    controls: Mapping[Control, pd.DataFrame],
+    task: Task,
+    metrics: Sequence[str],
+    *,
+    cross_validated: bool,
+    controls_cross_validated: bool,
+    vote: bool = False,
+) -> dict[str, Any]:
+    """The `controls` and `verdict` of metrics.json."""
+    metric = metrics[0]
+    constant = next(table for control, table in controls.items() if control.name == CONSTANT)
+    own = standing(rows, constant, task, metrics, cross_validated=cross_validated, vote=vote)
+    others = {
+        control.name: {
+            "title": control.title,
+            "shortcut": control.shortcut,
+            **standing(table, constant, task, metrics, cross_validated=controls_cross_validated, vote=vote),
+            "per_recording": measure(table, task, metrics, resamples=0),
+            "model_minus_control": difference(rows, table, task, [metric], per="session", vote=vote)[metric],
+        }
+        for control, table in controls.items()
+    }
+    values = {name: value for name, each in others.items() if (value := each["results"][metric]["value"]) is not None}
+    best = (min if metric in LOWER_IS_BETTER else max)(values, key=values.__getitem__, default=CONSTANT)
+    shortcuts = [name for name, each in others.items() if each["shortcut"] and each["beats_chance"]]
+    if any(name.startswith("covariate:") for name in shortcuts):
+        shortcuts = [name for name in shortcuts if name != "covariates"]
+    verdict = {
+        "metric": metric,
+        "beats_chance": own["beats_chance"],
+        "p_value": own["p_value"],
+        "best_control": best,
+        "beats_best_control": own["beats_chance"] and favours(others[best]["model_minus_control"], metric) > 0,
+        "shortcuts": shortcuts,
+    }
+    return {"controls": others, "verdict": verdict | _in_words(verdict, own, others, task, scored(rows))}
+
+
+def _in_words(
+    verdict: dict[str, Any], own: Standing, controls: dict[str, Standing], task: Task, rows: pd.DataFrame
+) -> dict[str, Any]:
+    metric, speakers = verdict["metric"], rows.speaker.nunique()
+    if own["p_value"] is None:
+        if speakers < LEAST_SPEAKERS:
+            why = f"{speakers} of the test speakers are new to the model, and at least {LEAST_SPEAKERS} are needed."
+        else:
+            why = f"{TITLES[metric]} has no interval here: the test speakers' truths or answers are too much alike."
+        return {"headline": "There is no telling whether the model beats chance.", "reasons": [why]}
+    if not verdict["beats_chance"]:
+        headline = "There is no evidence that the model beats chance."
+    elif verdict["beats_best_control"]:
+        headline = "The model beats chance and every control."
+    else:
+        headline = "The model beats chance, but is not shown to beat the best control."
+    if verdict["shortcuts"]:
+        headline += f" Beware of a shortcut: {listed([controls[name]['title'] for name in verdict['shortcuts']])}."
+    reasons = _on_chance(metric, own, controls[CONSTANT], task, speakers)
+    if verdict["best_control"] != CONSTANT:
+        best = controls[verdict["best_control"]]
+        reasons.append(f"The best control is {best['title']}, with {_figure(best, metric)}. {_against(best, metric)}")
+    for name in verdict["shortcuts"]:
+        control = controls[name]
+        reasons.append(
+            f"Shortcut: {task.target} can be predicted from {EXPLAINED.get(name, control['title'])} alone, with "
+            f"{_figure(control, metric)}. "
+            + (
+                "The model does better, but part of its result may come from this."
+                if favours(control["model_minus_control"], metric) > 0
+                else "That could account for all of the model's result."
+            )
+        )
+    return {"headline": headline, "reasons": reasons}
+
+
+def _on_chance(metric: str, own: Standing, constant: Standing, task: Task, speakers: int) -> list[str]:
+    chance = CHANCE.get(metric, constant["results"][metric]["value"])
+    reasons = [
+        f"On {speakers} speakers it had not heard, the model has {_figure(own, metric)} per session, where "
+        f"{'chance' if metric in CHANCE else 'a constant'} has {chance:.3f}. The permutation test by speaker gives "
+        f"p = {own['p_value']:.2g}."
+    ]
+    if metric not in CHANCE and own["p_value"] <= SIGNIFICANCE and not own["beats_chance"]:
+        reasons.append("It orders speakers better than chance, but its errors are not clearly below the constant's.")
+    if own["beats_chance"] and "uar" in own["results"] and own["results"]["uar"]["low"] <= 1 / task.outputs:
+        reasons.append(
+            f"It orders speakers well, but its decisions may be no better than chance: {_figure(own, 'uar')}."
+        )
+    return reasons
+
+
+def _against(control: Standing, metric: str) -> str:
+    gap = control["model_minus_control"]
+    outcome = ("The two cannot be told apart", "The model is better", "The model is worse")[favours(gap, metric)]
+    return f"{outcome}: the paired difference is {show(gap, signed=True)}."
+
+
+def _figure(predictor: Standing, metric: str) -> str:
+    return f"{TITLES[metric]} {show(predictor['results'][metric])}"

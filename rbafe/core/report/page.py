@@ -1,0 +1,112 @@
+"""A page of sections, written as report.html with figures/*.svg and tables/*.csv and *.tex."""
+
+import base64
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rbafe.core.files import write_text
+from rbafe.core.report.template import PAGE
+from rbafe.core.run_folder import FIGURES, REPORT, TABLES
+from rbafe.core.spreadsheet import to_csv
+
+# From the root to the last separator, so that a file's own name stays.
+_FOLDERS = re.compile(r"(?<![\w<>/\\.)])(?:[A-Za-z]:|~|\\)?[\\/](?:[^\s\\/:\"<][^\\/:\"<\n]*[\\/])+")
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # After a line break they would be its options.
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "\n": " ",
+    "\r": " ",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    """Its figure and table are saved under its heading. A blank line in `text` starts a paragraph."""
+
+    heading: str
+    text: str = ""
+    table: pd.DataFrame | None = None  # The index is not shown.
+    figure: Figure | None = None
+    points: Sequence[str] = ()  # a list under the text
+    folded: bool = False  # closed until the reader opens it
+
+
+def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section]) -> Path:
+    """All text is shown as text, and paths in it lose their folders. Returns the page's path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    remove_page(folder)
+    shown, names = [], set()
+    for number, section in enumerate(sections, 1):
+        name = re.sub(r"[^a-z0-9]+", "_", section.heading.lower()).strip("_")[:60]
+        name = f"{name}_{number}" if not name or name in names else name
+        names.add(name)
+        table = image = None
+        if section.table is not None:
+            table = section.table.map(_cell).rename(columns=_cell)
+            exact = section.table.map(lambda cell: without_folders(cell) if isinstance(cell, str) else cell)
+            _write(folder / TABLES / f"{name}.csv", to_csv(exact))
+            _write(folder / TABLES / f"{name}.tex", to_latex(table))
+        if section.figure is not None:
+            svg = _svg(section.figure)
+            _write(folder / FIGURES / f"{name}.svg", svg)
+            image = base64.b64encode(svg.encode()).decode()
+        shown.append((name, section, table, image))
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+    environment.filters["private"] = without_folders
+    write_text(folder / REPORT, environment.from_string(PAGE).render(title=title, lead=lead, sections=shown))
+    return folder / REPORT
+
+
+def remove_page(folder: Path) -> None:
+    """Delete an earlier page with its own figures and tables, and nothing else."""
+    if (page := folder / REPORT).exists():
+        for name in re.findall(r'<(?:section|details) id="(\w+)">', page.read_text("utf-8", "replace")):
+            for path in (f"{FIGURES}/{name}.svg", f"{TABLES}/{name}.csv", f"{TABLES}/{name}.tex"):
+                (folder / path).unlink(missing_ok=True)
+        page.unlink()
+
+
+def without_folders(text: str) -> str:
+    """A report is passed on, so it does not say where its author keeps the data."""
+    return _FOLDERS.sub("", text)
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """A tabular of text cells, for the booktabs package."""
+    escapes = str.maketrans(_LATEX)
+    header, *body = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in [table, *table.to_numpy()])
+    start = rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}"
+    return "\n".join([start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _cell(value: object) -> str:
+    return "" if pd.isna(value) else f"{value:z.3f}" if isinstance(value, float) else without_folders(str(value))
+
+
+def _svg(figure: Figure) -> str:
+    """Text stays text, for the viewer's fonts to draw, so a letter that matplotlib's font lacks does not matter."""
+    svg = io.StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rbafe"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    return svg.getvalue()
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    write_text(path, text)

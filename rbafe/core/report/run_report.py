@@ -1,0 +1,190 @@
+"""The report of a run, from its record and its predictions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rbafe.core.evaluation.controls import CONSTANT
+from rbafe.core.evaluation.intervals import RESAMPLES, show
+from rbafe.core.evaluation.metrics import BINS, LOWER_IS_BETTER, TITLES
+from rbafe.core.evaluation.permutation import PERMUTATIONS
+from rbafe.core.evaluation.predictions import per_session, scored
+from rbafe.core.evaluation.results import SYNTHETIC, metrics_table, who_was_tested
+from rbafe.core.evaluation.verdict import CHANCE
+from rbafe.core.job import Job
+from rbafe.core.report import figures
+from rbafe.core.report.page import Section, write_page
+
+Record = dict[str, Any]
+
+MOST_NOTES = 50
+MEANINGS = {
+    "auc": "AUC is how often a case is ranked above a non-case: 0.5 is chance, and 1 is perfect.",
+    "uar": "UAR is the share of each class that is recognised, averaged over the classes.",
+    "ece": f"ECE and ACE, both with {BINS} bins, say how far the probabilities are from the rates that they claim; "
+    "0 is best, and small test sets inflate both. Raw is before any calibration.",
+    "rmse": "RMSE and MAE are typical errors in the scale's own points, so lower is better.",
+    "ccc": "CCC is agreement with the true score, from 0 (none) to 1.",
+    "spearman": "Spearman's rho is how well the order of the answers follows the true order, from 0 (not at all) to 1.",
+}
+
+
+def write_report(folder: Path, record: Record, rows: pd.DataFrame, job: Job) -> None:
+    verdict, task = record["verdict"], job.audit.task
+    sections = [
+        Section("Verdict", SYNTHETIC * record["synthetic"], points=verdict["reasons"]),
+        _data(record, job),
+        _metrics(record),
+        _controls(record),
+        *_groups(record),
+        *_answers(record, scored(rows), job),
+        *_training(record["folds"]),
+        _methods(record, job),
+        *_appendix(record, scored(rows), job),
+    ]
+    title = f"{record['family']} on {record['corpus']}{' (synthetic)' * record['synthetic']}: {task.target}"
+    write_page(folder, title, verdict["headline"], sections)
+
+
+def _data(record: Record, job: Job) -> Section:
+    task = job.audit.task
+    frame = pd.DataFrame({"speaker": job.speakers, "target": job.audit.targets})
+    frame["minutes"] = [fact.seconds / 60 for fact in job.audit.facts]
+    parts = {f'Class "{name}"': frame[frame.target == index] for index, name in enumerate(task.classes)}
+    parts |= {"No label": frame[frame.target.isna()], "All": frame}
+    table = pd.DataFrame(
+        [(name, part.speaker.nunique(), len(part), f"{part.minutes.sum():.1f}") for name, part in parts.items()],
+        columns=["Part", "Speakers", "Recordings", "Minutes"],
+    )
+    if not task.classes:
+        about = (
+            f", a {task.scale or 'numeric'} score that here runs from {frame.target.min():g} to {frame.target.max():g}"
+        )
+    else:
+        about = f', and the positive class is "{task.classes[-1]}"' if len(task.classes) == 2 else ""
+    notes = [*record["warnings"], *record["notes"]]
+    more = [f"There are {len(notes) - MOST_NOTES} more notes in metrics.json."] * (len(notes) > MOST_NOTES)
+    text = f"The target is {task.target}{about}. The model was tested on {record['protocol']}."
+    return Section("Data", text, table[table.Recordings > 0], points=[*notes[:MOST_NOTES], *more])
+
+
+def _metrics(record: Record) -> Section:
+    meanings = " ".join(text for name, text in MEANINGS.items() if name in record["results"]["session"])
+    session = "A session is one visit of one speaker, with the answers for its recordings pooled."
+    return Section("Metrics", f"{who_was_tested(record)} {session}\n\n{meanings}", metrics_table(record))
+
+
+def _controls(record: Record) -> Section:
+    verdict, controls = record["verdict"], record["controls"]
+    metric, names = verdict["metric"], list(controls[CONSTANT]["results"])
+    predictors = [{**verdict, "title": "the model", "results": record["results"]["session"]}, *controls.values()]
+    table = pd.DataFrame(
+        {
+            "Predictor": each["title"],
+            **{TITLES[name]: show(each["results"][name]) for name in names},
+            "Beats chance": ("yes" if each["beats_chance"] else "no")
+            + ("" if each["p_value"] is None else f", p = {each['p_value']:.2g}"),
+            f"Model's {TITLES[metric]} minus this": show(gap, signed=True)
+            if (gap := each.get("model_minus_control"))
+            else "",
+        }
+        for each in predictors
+    )
+    estimates = {each["title"]: each["results"][metric] for each in predictors}
+    chance = CHANCE.get(metric, controls[CONSTANT]["results"][metric]["value"])
+    axis = f"{TITLES[metric]} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
+    text = (
+        "Each control is a simple predictor that is given only what its name says, and is scored per session on the "
+        "same speakers as the model. If one that hears neither voice nor words beats chance, the data hold a shortcut "
+        "that the model may have taken. The dotted line is chance."
+    )
+    return Section("Controls", text, table, figures.interval_figure(estimates, axis, chance))
+
+
+def _groups(record: Record) -> Iterator[Section]:
+    rows = [
+        {"Group": name, "Speakers": group["speakers"], **{TITLES[k]: show(v) for k, v in group["results"].items()}}
+        for name, group in record["groups"].items()
+    ]
+    if rows:
+        text = "Per session. Small groups have wide intervals, so read a gap between two of them with care."
+        yield Section("By sex and age", text, pd.DataFrame(rows))
+
+
+def _answers(record: Record, rows: pd.DataFrame, job: Job) -> Iterator[Section]:
+    if rows.empty:
+        return
+    task, measured = job.audit.task, record["results"]["session"]
+    sessions = per_session(rows, task, vote=job.settings.pooling == "vote")
+    if not task.classes:
+        figure = figures.scatter_figure(sessions, task, same_scale="rmse" in measured)
+        yield Section("Answers against the truth", "A dot for each session and seed.", figure=figure)
+        return
+    text = "The nearer a curve comes to the top left corner, the better. The dotted line is chance."
+    yield Section("ROC", text, figure=figures.roc_figure({"per session": sessions, "per recording": rows}, task))
+    if "uar" in measured:
+        text = "Sessions by their true class and the model's answer, averaged over seeds."
+        yield Section("Confusion", text, figure=figures.confusion_figure(sessions, task))
+        calibrated = abs(measured["ece"]["value"] - measured["ece_raw"]["value"]) > 1e-5
+        text = (
+            "When the model is this sure of a recording, how often is it right? Dots below the dotted line mean "
+            "overconfidence, and larger dots hold more recordings."
+        )
+        yield Section("Reliability", text, figure=figures.reliability_figure(rows, task, calibrated=calibrated))
+
+
+def _training(folds: list[Record]) -> Iterator[Section]:
+    if folds:
+        text = "A pair of lines for each trained network. Dots mark the epoch kept, chosen on validation speakers."
+        yield Section("Learning curves", text, figure=figures.learning_figure(folds))
+    if firing := [fold["gate_firing"] for fold in folds if "gate_firing" in fold]:
+        table = pd.DataFrame(firing).agg(["mean", "min", "max"]).T.reset_index()
+        text = (
+            "How far each of the LSTM's gates is open on validation speech, over the trained networks. For a spiking "
+            "gate this is its firing rate. One that stays at 0 or 1 is doing nothing."
+        )
+        yield Section("Gate firing", text, table.set_axis(["Gate", "Mean", "Lowest", "Highest"], axis="columns"))
+
+
+def _methods(record: Record, job: Job) -> Section:
+    settings, folds = job.settings, record["folds"]
+    versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
+    text = f"Audio was brought to {settings.sample_rate:,} Hz. "
+    if folds:
+        text += (
+            f"{len(folds)} network{'s were' if len(folds) > 1 else ' was'} trained on {record['device']} in "
+            f"{record['precision']}, from seed {settings.seed}, for at most {settings.epochs} epochs, and tested on "
+            f"{record['protocol']}. The controls were fitted on the same folds. "
+        )
+        if job.audit.task.classes:
+            calibrated = sum(fold["calibrated"] for fold in folds)
+            why = "there were too few validation speakers" if settings.calibrate else "this recipe leaves them raw"
+            text += (
+                f"The probabilities of {calibrated} of them were calibrated on validation speakers. "
+                if calibrated
+                else f"Probabilities were not calibrated, as {why}. "
+            )
+    else:
+        text += f"The model was not changed. The controls were fitted on {job.plan.protocol} of this corpus. "
+    text += (
+        f"A session's answer is the {settings.pooling if job.audit.task.classes else 'mean'} of its recordings'. "
+        f"Intervals are widened percentile intervals from {RESAMPLES:,} resamples of speakers, paired for differences. "
+        f"To beat chance takes an interval clear of it and p ≤ 0.05 in {PERMUTATIONS:,} permutations by speaker. "
+        f"Software: {versions}."
+    )
+    return Section("Methods", text)
+
+
+def _appendix(record: Record, rows: pd.DataFrame, job: Job) -> Iterator[Section]:
+    settings = job.settings.model_dump(mode="json", exclude={"dataset", "data"})
+    table = pd.DataFrame([(key, "" if value is None else str(value)) for key, value in settings.items()])
+    yield Section("Settings", table=table.set_axis(["Setting", "Value"], axis="columns"), folded=True)
+    parts = [
+        (fold["seed"], fold["fold"], part, ", ".join(speakers))
+        for fold in record["folds"]
+        if fold["seed"] == job.settings.seed
+        for part, speakers in fold["speakers"].items()
+    ] or [(job.settings.seed, "all", "test", ", ".join(rows.speaker.unique()))]
+    yield Section("Speakers", table=pd.DataFrame(parts, columns=["Seed", "Fold", "Part", "Speakers"]), folded=True)
