@@ -133,6 +133,10 @@ class RBAFE(Network):
         if self.linear_path:
             self.linear_path.fit(train)
 
+    def after_epoch(self) -> dict[str, float]:
+        adaptive = self.settings.lstm and self.lstm.neuron.adaptive
+        return {"threshold": float(ops.mean(self.lstm.thresholds))} if adaptive else {}
+
     def inspect(self, validation: Examples) -> dict[str, Any]:
         if not self.settings.lstm:
             return {}

@@ -1,8 +1,13 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from rbafe.core.corpora.demo import load_demo
+from rbafe.core.settings import DataSettings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -20,3 +25,36 @@ def own_cache(tmp_path_factory):
 def shared():
     """The folder of real recordings, for tests marked `shared`."""
     return Path(os.environ.get("RBAFE_SHARED", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run `python -m module arguments...` as a user would. No command may ever end in a traceback."""
+
+    def run(module, *arguments, **options):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo_training(cli, tmp_path_factory):
+    """The README's demo: its folder, and what it printed."""
+    folder = tmp_path_factory.mktemp("demo")
+    result = cli("rbafe.train", "--dataset", "demo", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    return folder / "runs" / "demo", result
+
+
+@pytest.fixture(scope="session")
+def demo_run(demo_training):
+    return demo_training[0]
+
+
+@pytest.fixture(scope="session")
+def demo_folder():
+    """The demo's audio, transcripts and manifest.csv."""
+    return load_demo(DataSettings()).recordings[0].audio.path.parent

@@ -84,6 +84,11 @@ def _bundled() -> dict[str, Path]:
 class _TextLoader(yaml.SafeLoader):
     """Leaves values as text for each setting's own type to read, so that `positive: yes` and `007` stay as typed."""
 
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):  # A few lines of them can expand to gigabytes.
+            raise yaml.YAMLError("aliases (*name) are not supported; write the value out")
+        return super().compose_node(parent, index)
+
 
 _TextLoader.yaml_implicit_resolvers = {
     first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]

@@ -12,7 +12,7 @@ from rbafe.core.settings import Settings
 
 class Words(NamedTuple):
     text: str
-    source: str  # what wrote them down, such as "a CHAT file"
+    source: str  # what wrote them down, such as "CHAT" or "Whisper"
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Family:
     settings: type[Settings]
     module: str  # supplies build_front_end(settings) and build_network(settings, task, front_end)
     input_settings: tuple[str, ...] = ("participant", "participant_only")  # those that may change after training
+    check: Callable[[Any], None] = lambda settings: None  # raises InputError for what cannot be trained
     needs_words: Callable[[Any], bool] = lambda settings: False
     read_words: Callable[[Recording, Any], Words | None] = lambda recording, settings: None
 

@@ -29,18 +29,30 @@ class FoldRunner:
     precision: str
     folder: Path
 
-    def run(self, number: int, fold: Fold, unlabelled: np.ndarray, *, keep: bool, title: str) -> dict[str, Any]:
-        """The fold's record. Its `answers` are for the test recordings and then the unlabelled ones."""
+    def run(
+        self,
+        number: int,
+        fold: Fold,
+        unlabelled: np.ndarray,
+        *,
+        keep: bool,
+        title: str,
+        after_fold: Callable[["FoldRunner", Fold], dict[str, Any]] | None = None,
+    ) -> dict[str, Any]:
+        """The fold's record. Its `answers` are for the test recordings and then the unlabelled ones.
+
+        What `after_fold` finds out about the freshly trained `network` joins the record.
+        """
         finished, scratch = self.folder / f"{number}.json", self.folder / str(number)
         if finished.exists():
             tell(f"{title}: already finished.")
         else:
             tell(f"{title}: resuming." if (scratch / "checkpoint.npz").exists() else f"{title}: training.")
             scratch.mkdir(exist_ok=True)
-            record = self._train(fold, scratch, title)
+            record = self._train(fold, scratch, title) | (after_fold(self, fold) if after_fold else {})
             answers = self._answers(self.examples.at(np.concatenate([fold.test, unlabelled])))
             if keep:
-                save_variables(self.folder / f"{number}.npz", self._network.weights)
+                save_variables(self.folder / f"{number}.npz", self.network.weights)
             write_text(finished, json.dumps({**record, "answers": {k: v.tolist() for k, v in answers.items()}}))
         shutil.rmtree(scratch, ignore_errors=True)
         return json.loads(finished.read_text("utf-8"))
@@ -53,7 +65,7 @@ class FoldRunner:
     def _train(self, fold: Fold, scratch: Path, title: str) -> dict[str, Any]:
         train, validation = self.examples.at(fold.train), self.examples.at(fold.validation)
         seed = int(np.random.default_rng([fold.seed, *fold.name.encode()]).integers(2**31))
-        trainer, network = self._trainer, self._network
+        trainer, network = self._trainer, self.network
         keras.utils.set_random_seed(seed)
         trainer.start_from(self._build("float32"))
         trainer.network.adapt(train)
@@ -67,7 +79,7 @@ class FoldRunner:
         }
 
     def _calibrate(self, validation: Examples) -> bool:
-        network, classes = self._network, len(self._network.task.classes)
+        network, classes = self.network, len(self.network.task.classes)
         if not (classes and network.settings.calibrate):
             return False
         if not enough_to_calibrate(validation.targets, validation.speakers, classes):
@@ -79,7 +91,7 @@ class FoldRunner:
         return True
 
     def _answers(self, examples: Examples) -> dict[str, np.ndarray]:
-        answers = [self._answer(entry.read()) for entry in examples.entries]
+        answers = [self.answer(entry.read()) for entry in examples.entries]
         return {name: np.stack([answer[name] for answer in answers]) for name in answers[0]}
 
     def _build(self, precision: str) -> Network:
@@ -91,10 +103,10 @@ class FoldRunner:
         return Trainer(self._build(self.precision))
 
     @cached_property
-    def _network(self) -> Network:
+    def network(self) -> Network:
         """The trained network in float32, which is how it is scored and saved."""
         return self._trainer.network if self.precision == "float32" else self._build("float32")
 
     @cached_property
-    def _answer(self) -> Callable[[dict[str, Any]], dict[str, np.ndarray]]:
-        return on_features(Scorer(self.front_end, [self._network], {}), self.examples.entries[0].read())
+    def answer(self) -> Callable[[dict[str, Any]], dict[str, np.ndarray]]:
+        return on_features(Scorer(self.front_end, [self.network], {}), self.examples.entries[0].read())

@@ -12,9 +12,7 @@ from rbafe.core.errors import InputError
 from rbafe.core.recording import Recording, Source
 from rbafe.core.settings import Settings
 
-MEDIA = (
-    r".*\.(?:wav|wave|flac|mp3|m4a|mp4|mov|mkv|avi|ogg|oga|opus|webm|aac|aif|aiff|aifc|au|caf|wma|wmv|amr|3gp|sph|w64)"
-)
+MEDIA = r".*\.(?:wave?|w64|flac|mp3|m4a|mp4|mov|mkv|avi|og[ga]|opus|webm|aac|aif[fc]?|au|caf|wm[av]|amr|3gp|sph)"
 MANIFESTS = (".csv", ".tsv", ".txt", ".xlsx")
 TRANSCRIPTS = (".cha", ".CHA", ".txt", ".TXT")
 

@@ -1,6 +1,7 @@
 """Everything about a run that can be settled, or refused, before TensorFlow is imported."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,7 +56,9 @@ def run_name(settings: Settings) -> str:
 
 
 def audit_corpus(family: Family, settings: Settings) -> Audit:
-    return audit(load_corpus(settings), settings, needs_transcripts=family.needs_words(settings))
+    corpus = load_corpus(settings)
+    family.check(settings)
+    return audit(corpus, settings, needs_transcripts=family.needs_words(settings))
 
 
 def findings(checked: Audit) -> str:
@@ -85,6 +88,9 @@ def read_all_words(family: Family, checked: Audit, settings: Settings) -> list[W
             problems.append(str(error))
     if problems:
         raise InputError("\n".join(dict.fromkeys(problems)))
+    if len(sources := Counter(each.source for each in words if each)) > 1:
+        counts = ", ".join(f"{count} from {source}" for source, count in sources.items())
+        tell(f"Warning: the transcripts differ in origin ({counts}), which a model can learn in place of the target.")
     return words
 
 

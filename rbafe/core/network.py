@@ -81,6 +81,10 @@ class Network(keras.Model):
             self.spread.assign(train.targets.std() or 1.0)
             self.score_range.assign(self.task.score_range or (train.targets.min(), train.targets.max()))
 
+    def after_epoch(self) -> dict[str, float]:
+        """Figures to follow through training, beside the losses."""
+        return {}
+
     def inspect(self, validation: Examples) -> dict[str, Any]:
         """Figures about the trained network, for the run's record."""
         return {}

@@ -58,7 +58,8 @@ class Trainer:
             return len(history) >= min(settings.epochs, best_epoch(history) + settings.patience)
 
         def end_epoch(epoch: int, logs: dict[str, float]) -> None:
-            history.append({"loss": logs["loss"], "validation_loss": self._validation_loss(held_out)})
+            losses = {"loss": logs["loss"], "validation_loss": self._validation_loss(held_out)}
+            history.append(losses | network.after_epoch())
             if not all(map(math.isfinite, history[-1].values())):
                 raise InputError(
                     f"Training diverged in epoch {epoch + 1}; lower learning_rate or set precision=float32."
@@ -66,7 +67,7 @@ class Trainer:
             if best_epoch(history) == len(history):
                 save_variables(best, network.variables)
             save_variables(checkpoint, state, history)
-            bar.set_postfix(history[-1])
+            bar.set_postfix(losses)
             network.stop_training = finished()
 
         if not finished():

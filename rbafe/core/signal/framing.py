@@ -31,6 +31,9 @@ class Speech(NamedTuple):
         before = ops.clip(low - first, 0, length)
         return ops.pad(self.waveform[low:high] * self.gain, [[before, length - before - (high - low)]])
 
+    def chunk(self, first: Tensor, count: Tensor, *, hop: int, margin: int) -> "Chunk":
+        return Chunk(self.excerpt(first * hop - margin, (count - 1) * hop + 2 * margin), count, hop, margin)
+
 
 class Chunk(NamedTuple):
     """The samples around `count` frames: frame t is centred on `samples[margin + t * hop]`."""
@@ -58,8 +61,7 @@ def map_chunks(
     """One row per frame, from `analyse(chunk, index of its first frame)`."""
 
     def rows(first: Tensor, count: Tensor) -> Tensor:
-        samples = speech.excerpt(first * hop - margin, (count - 1) * hop + 2 * margin)
-        return analyse(Chunk(samples, count, hop, margin), first)
+        return analyse(speech.chunk(first, count, hop=hop, margin=margin), first)
 
     return map_in_batches(rows, speech.frame_count(hop), limit=CHUNK_SAMPLES // hop, dtype=dtype)
 

@@ -1,0 +1,173 @@
+"""The dementia detector: BERT on the words, DeiT on the spectrogram, and the layers that fuse them.
+
+Fine-tuned encoders are part of the network. Frozen ones are part of the front end, so that their output is cached.
+"""
+
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from dementia.encoders import ImageEncoder, TextEncoder, load_image_encoder, load_text_encoder, load_tokenizer
+from dementia.layers.detector import Detector
+from dementia.settings import DementiaSettings
+from dementia.spectrogram import SpectrogramImage
+from dementia.tokenizer import WordPiece
+from rbafe.core.cache import Entry
+from rbafe.core.loops import Tensor, map_in_batches
+from rbafe.core.network import FrontEnd, Network
+from rbafe.core.signal.level import find_speech
+from rbafe.core.task import Task
+
+FEATURES_VERSION = 1
+WINDOWS_AT_ONCE = 4
+
+
+@keras.saving.register_keras_serializable(package="dementia")
+class SpeechAndWordsFrontEnd(FrontEnd):
+    """A waveform and its text to `image`, (1, ...), and to `text` and `mask`, (windows, tokens, ...).
+
+    They are pixels and token ids or, where an encoder is given, its output. `summary` is for the linear control.
+    """
+
+    def __init__(
+        self,
+        *,
+        sample_rate: int,
+        trim_db: float | None,
+        tokenizer: WordPiece | None,
+        text_encoder: TextEncoder | None = None,
+        image_encoder: ImageEncoder | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(name=name, dtype="float32")
+        self.sample_rate, self.trim_db, self.reads_text = sample_rate, trim_db, tokenizer is not None
+        self.spectrogram = SpectrogramImage(sample_rate=sample_rate)
+        self.tokenizer, self.text_encoder, self.image_encoder = tokenizer, text_encoder, image_encoder
+        self.trainable, self.built = False, True
+
+    def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        image, summary = self.spectrogram.analyse(find_speech(inputs["waveform"], trim_db=self.trim_db))
+        image = self.image_encoder(image[None]) if self.image_encoder else image[None]
+        features = {"image": ops.cast(image, "float16"), "summary": summary[None]}
+        if self.tokenizer:
+            ids, mask = self.tokenizer.windows(self.tokenizer(inputs["text"]))
+            features |= {"text": self._encoded(ids, mask) if self.text_encoder else ids, "mask": mask}
+        return features
+
+    def _encoded(self, ids: Tensor, mask: Tensor) -> Tensor:
+        total, length = ops.shape(ids)
+
+        def encode(first: Tensor, _count: Tensor) -> Tensor:
+            rows = self.text_encoder(*_without_padding(ids[first : first + 1], mask[first : first + 1]))  # type: ignore[misc]
+            padded = ops.pad(rows, [[0, 0], [0, length - ops.shape(rows)[1]], [0, 0]])
+            return ops.reshape(padded, (1, length, rows.shape[2]))
+
+        return map_in_batches(encode, total, limit=1, dtype="float16")
+
+    def describe(self) -> object:
+        parts = (self.tokenizer, self.text_encoder, self.image_encoder)
+        configs = [part and part.get_config() | {"name": None, "dtype": None} for part in parts]
+        return FEATURES_VERSION, self.sample_rate, self.trim_db, configs
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("name", "sample_rate", "trim_db", "tokenizer", "text_encoder", "image_encoder")
+        return keras.saving.serialize_keras_object({name: getattr(self, name) for name in names})
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**keras.saving.deserialize_keras_object(config))
+
+
+@keras.saving.register_keras_serializable(package="dementia")
+class DementiaNetwork(Network):
+    """A window is `tokens` tokens of the transcript, with the image of the whole recording."""
+
+    settings_type = DementiaSettings
+    windows_at_once = WINDOWS_AT_ONCE
+
+    def __init__(
+        self,
+        settings: DementiaSettings,
+        task: Task,
+        *,
+        widths: dict[str, int],
+        text_encoder: TextEncoder | None = None,
+        image_encoder: ImageEncoder | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(settings, task, **kwargs)
+        self.widths, self.text_encoder, self.image_encoder = dict(widths), text_encoder, image_encoder
+        self.detector = Detector(
+            task.outputs,
+            **settings.model_dump(
+                include={"modality", "context", "context_layers", "transport", "resampler", "fusion"}
+            ),
+            residual=settings.context_residual,
+            gate=settings.image_gate,
+            length=settings.tokens,
+            width=settings.width,
+        )
+        self.detector.build({name: (None, None, width) for name, width in widths.items()})
+        self.supports_jit = False  # Each batch is cut to its longest text.
+        self.built = True
+
+    def call(self, windows: dict[str, Tensor], training: bool = False) -> Tensor:
+        inputs = {}
+        if "text" in self.widths:
+            text, inputs["mask"] = _without_padding(windows["text"], windows["mask"])
+            inputs["text"] = self.text_encoder(text, inputs["mask"], training=training) if self.text_encoder else text
+        if "image" in self.widths:
+            image = windows["image"]
+            inputs["image"] = self.image_encoder(image, training=training) if self.image_encoder else image
+        return self.detector(inputs, training=training)
+
+    def crop(self, entry: Entry, random: np.random.Generator) -> dict[str, np.ndarray]:
+        crop = {"image": entry.array("image")[0]} if "image" in self.widths else {}
+        if "text" in self.widths:
+            window = int(random.integers(entry.length("mask")))
+            crop |= {name: entry.rows(name, window, window + 1)[0] for name in ("text", "mask")}
+        return crop
+
+    def window_count(self, features: dict[str, Tensor]) -> Tensor:
+        return ops.shape(features["mask" if "text" in self.widths else "image"])[0]
+
+    def windows(self, features: dict[str, Tensor], numbers: Tensor) -> dict[str, Tensor]:
+        windows = {"image": ops.take(features["image"], numbers * 0, axis=0)} if "image" in self.widths else {}
+        if "text" in self.widths:
+            windows |= {name: ops.take(features[name], numbers, axis=0) for name in ("text", "mask")}
+        return windows
+
+    def get_config(self) -> dict[str, Any]:
+        encoders = {"text_encoder": self.text_encoder, "image_encoder": self.image_encoder}
+        return {**super().get_config(), "widths": dict(self.widths), **keras.saving.serialize_keras_object(encoders)}
+
+
+def _without_padding(text: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Cut a batch to its longest text, so that no work is spent on padding."""
+    longest = ops.max(ops.sum(ops.cast(mask, "int32"), axis=1))
+    return text[:, :longest], mask[:, :longest]
+
+
+def build_front_end(settings: DementiaSettings) -> FrontEnd:
+    return SpeechAndWordsFrontEnd(
+        sample_rate=settings.sample_rate,
+        trim_db=settings.trim_db,
+        tokenizer=None if settings.modality == "audio" else load_tokenizer(settings.text_encoder, settings.tokens),
+        **({} if settings.fine_tune else _load_encoders(settings)),
+    )
+
+
+def build_network(settings: DementiaSettings, task: Task, front_end: FrontEnd) -> Network:
+    own = _load_encoders(settings) if settings.fine_tune else {}
+    encoders = {name: own.get(f"{name}_encoder") or getattr(front_end, f"{name}_encoder") for name in ("text", "image")}
+    widths = {name: encoder.width for name, encoder in encoders.items() if encoder}
+    return DementiaNetwork(settings, task, widths=widths, **own)
+
+
+def _load_encoders(settings: DementiaSettings) -> dict[str, Any]:
+    return {
+        "text_encoder": None if settings.modality == "audio" else load_text_encoder(settings.text_encoder),
+        "image_encoder": None if settings.modality == "text" else load_image_encoder(settings.image_encoder),
+    }

@@ -1,0 +1,62 @@
+"""The dementia detector's settings. The defaults are the paper's best model, on base-size encoders."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from dementia.vocabulary import require_language
+from dementia.words import read_words
+from rbafe.core.family import Family
+from rbafe.core.settings import Settings, with_default
+
+
+class DementiaSettings(Settings):
+    epochs: int = with_default("epochs", 20)
+    batch_size: int = with_default("batch_size", 4)
+    learning_rate: float = with_default("learning_rate", 2e-5)
+    decay: float = with_default("decay", 0.1)
+    label_smoothing: float = with_default("label_smoothing", 0.001)
+
+    language: str = Field("en", pattern="^[a-z]{2,3}$", description="The language spoken, as Whisper's code for it.")
+    asr_model: str = Field("small", description="The Whisper for missing transcripts: a size, hub name or folder.")
+
+    text_encoder: str = Field("google-bert/bert-base-uncased", description="A BERT: a hub name, a folder or `random`.")
+    image_encoder: str = Field(
+        "timm/deit_base_patch16_224.fb_in1k", description="A DeiT, ViT or DINOv2: a hub name, a folder or `random`."
+    )
+    fine_tune: bool = Field(True, description="Train the encoders too. Frozen, they run once and are cached.")
+    tokens: int = Field(512, ge=3, description="The paper's n. A longer transcript is read in windows of this length.")
+
+    modality: Literal["both", "text", "audio"] = Field("both", description="`text` is the paper's BERT baseline.")
+    context: Literal["global", "deep", "deep_global", "none"] = Field("deep", description="The text's context.")
+    context_layers: int | None = Field(
+        None, ge=1, description="Their number: 1 global, 3 deep, 2 deep-global if unset."
+    )
+    context_residual: bool = Field(False, description="Add each context layer's input to its output.")
+    image_gate: bool = Field(True, description="Use the gate model in the image's self-attention.")
+    transport: bool = Field(True, description="Use exact optimal transport between the modalities.")
+    resampler: Literal["otk", "repeat", "none"] = Field("otk", description="How the image gets `tokens` rows.")
+    fusion: Literal["co_attention", "attention", "concat"] = Field("attention", description="How the two are fused.")
+    width: int | None = Field(None, ge=1, description="Project both modalities to this width; the text's if unset.")
+
+    @model_validator(mode="after")
+    def _transport_needs_equal_lengths(self) -> Self:
+        if self.modality == "both" and self.transport and self.resampler == "none":
+            raise ValueError("resampler=none needs transport=false, since transport pairs equally many rows")
+        return self
+
+
+def _check_language(settings: DementiaSettings) -> None:
+    if settings.modality != "audio":
+        require_language(settings.text_encoder, settings.language)
+
+
+FAMILY = Family(
+    name="dementia",
+    settings=DementiaSettings,
+    module="dementia.model",
+    input_settings=(*Family.input_settings, "asr_model"),
+    needs_words=lambda settings: settings.modality != "audio",
+    read_words=read_words,
+    check=_check_language,
+)

@@ -1,0 +1,54 @@
+"""The small models that are fitted without gradients."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from rbafe.core.calibration import enough_to_calibrate, fit_calibration
+from rbafe.core.linear import fit_linear
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_with_ample_data_the_linear_model_is_the_unpenalised_one(classes):
+    random = np.random.default_rng(0)
+    inputs = np.c_[random.uniform(-1, 1, (1500, 3)) * [1, 10, 100] + 5, np.ones(1500)]
+    signal = 2 * inputs[:, 0] - 0.2 * inputs[:, 1] + random.logistic(size=1500)
+    targets = np.digitize(signal, [9.5, 11][: classes - 1]) if classes else signal
+    outputs = fit_linear(inputs, targets, np.arange(1500) // 3, classes=classes)(inputs)
+    if classes:
+        expected = LogisticRegression(C=1e6, class_weight="balanced", max_iter=5000).fit(inputs, targets)
+        np.testing.assert_allclose(softmax(outputs, axis=1), expected.predict_proba(inputs), atol=0.04)
+    else:
+        np.testing.assert_allclose(outputs[:, 0], LinearRegression().fit(inputs, targets).predict(inputs), atol=0.1)
+
+
+def test_the_penalty_is_not_fooled_by_repeated_speakers():
+    random = np.random.default_rng(0)
+    speakers = np.repeat(np.arange(30), 10)
+    inputs = random.normal(size=(30, 40))[speakers] + random.normal(0, 0.05, (300, 40))
+    model = fit_linear(inputs, speakers % 2, speakers, classes=2)
+    assert np.abs(softmax(model(random.normal(size=(200, 40))), axis=1) - 0.5).mean() < 0.15
+
+
+def test_calibration_recovers_temperature_and_prevalence():
+    random = np.random.default_rng(0)
+    targets = (random.random(20000) < 0.2).astype(float)
+    evidence = 2 * random.normal(2 * targets - 1)  # the true log-likelihood ratio
+    temperature, prior = fit_calibration(softmax(np.c_[0 * evidence, 3 * evidence], axis=1), targets, balanced=True)
+    assert temperature == pytest.approx(3, rel=0.1)
+    np.testing.assert_allclose(prior, [0.8, 0.2], atol=0.01)
+
+
+def test_a_faultless_validation_set_gives_no_certainty():
+    targets = np.arange(20.0) % 2
+    raw = np.where(np.eye(2)[targets.astype(int)], 0.999, 0.001)
+    temperature, _ = fit_calibration(raw, targets, balanced=True)
+    assert softmax(np.log(raw) / temperature, axis=1).max() == pytest.approx(11 / 12, abs=0.005)
+
+
+def test_calibration_counts_speakers_not_clips():
+    clips = np.arange(200)
+    assert enough_to_calibrate(clips % 2, clips % 20, 2)
+    assert not enough_to_calibrate(clips % 2, clips % 10, 2)
+    assert not enough_to_calibrate((clips % 40 < 4).astype(int), clips % 40, 2)
