@@ -48,9 +48,8 @@ def run(
     A `lean` run, one of a study's many, has no saved model, controls, verdict or report.
     """
     started, settings, task = time.monotonic(), job.settings, job.audit.task
-    config = to_yaml(settings)
     covariate_table(job.audit, settings.covariates)  # A wrong name is refused now, not after training.
-    with run_folder.workspace(folder, config, job.fingerprint()) as state:
+    with run_folder.workspace(folder, to_yaml(settings), job.fingerprint()) as state:
         device, precision = device_and_precision(settings)
         tell(f"Training on {device} in {precision}; testing on {job.plan.protocol}.")
         runner = _fold_runner(job, precision, state)
@@ -66,16 +65,10 @@ def run(
         rows = _in_corpus_order(pd.concat(tables), job)
 
         record = {
-            "format": run_folder.RUN_FORMAT,
-            **_about(job),
-            "task": asdict(task),
-            "protocol": job.plan.protocol,
+            **describe(job),
             "model": _what_is_saved(len(kept), settings.seed),
             "device": device,
             "precision": precision,
-            "versions": versions(),
-            "notes": [*job.audit.corpus.notes, *job.plan.notices],
-            "warnings": list(job.audit.warnings),
             **results(rows, job),
             "folds": folds,
         }
@@ -96,15 +89,29 @@ def run(
             with written_whole(folder / run_folder.MODEL) as partial_model:
                 scorer.save(partial_model)
         record["seconds"] = round(time.monotonic() - started, 1)
-        write_text(folder / run_folder.CONFIG, config)
-        write_text(folder / run_folder.PREDICTIONS, to_csv(for_export(rows, task)))
-        write_text(folder / run_folder.METRICS, json.dumps(record, indent=1, allow_nan=False))
+        write_results(folder, job, for_export(rows, task), record)
     return record
 
 
-def versions() -> dict[str, str]:
+def describe(job: Job) -> dict[str, Any]:
+    """The start of metrics.json."""
     libraries = {"keras": keras, "tensorflow": tf, "numpy": np, "scikit-learn": sklearn}
-    return {"rbafe": __version__, **{name: library.__version__ for name, library in libraries.items()}}
+    return {
+        "format": run_folder.RUN_FORMAT,
+        **_about(job),
+        "task": asdict(job.audit.task),
+        "protocol": job.plan.protocol,
+        "pooling": job.settings.pooling,
+        "versions": {"rbafe": __version__, **{name: library.__version__ for name, library in libraries.items()}},
+        "notes": [*job.audit.corpus.notes, *job.plan.notices],
+        "warnings": list(job.audit.warnings),
+    }
+
+
+def write_results(folder: Path, job: Job, predictions: pd.DataFrame, record: dict[str, Any]) -> None:
+    write_text(folder / run_folder.CONFIG, to_yaml(job.settings))
+    write_text(folder / run_folder.PREDICTIONS, to_csv(predictions))
+    write_text(folder / run_folder.METRICS, json.dumps(record, indent=1, allow_nan=False))
 
 
 def _fold_runner(job: Job, precision: str, state: Path) -> FoldRunner:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from rbafe.core.audit import Audit
@@ -56,7 +57,7 @@ def controls_for(job: Job, backgrounds: np.ndarray, summaries: np.ndarray) -> li
 def control_rows(control: Control, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     """`rows` with the control's answers in place of the model's. It learns from all that the model learnt from."""
     task, speakers = job.audit.task, job.speakers
-    outputs = np.zeros((len(rows), task.outputs))
+    outputs = np.full((len(rows), task.outputs), 0.0 if task.classes else rows.truth.mean())  # if no fold has it
     fitted: dict[bytes, np.ndarray] = {}  # Given folds are the same for every seed.
     for fold in job.plan.folds:
         known = np.sort(np.concatenate([fold.train, fold.validation]))
@@ -77,7 +78,8 @@ def _outputs(control: Control, known: np.ndarray, job: Job, speakers: np.ndarray
     inputs, emphasis = control.inputs(known)
     if not np.ptp(inputs[known], axis=0).any() or len(np.unique(targets)) < len(task.classes):
         return np.full((len(inputs), task.outputs), 0.0 if task.classes else targets.mean())
-    model = fit_linear(inputs[known], targets, speakers[known], classes=len(task.classes), emphasis=emphasis)
+    with config_context(skip_parameter_validation=True, assume_finite=True):  # The checks outlast such small fits.
+        model = fit_linear(inputs[known], targets, speakers[known], classes=len(task.classes), emphasis=emphasis)
     return model(inputs) if task.classes else model(inputs).clip(*task.score_range or (targets.min(), targets.max()))
 
 

@@ -129,7 +129,8 @@ def _estimate(values: np.ndarray, speakers: int) -> Estimate:
     if not np.isfinite(value) or speakers < LEAST_SPEAKERS or len(resampled) < len(values) / 2:
         return {"value": float(value) if np.isfinite(value) else None, "low": None, "high": None}
     # Plain percentiles are too narrow for few speakers, so they are widened as Student's t widens a normal interval.
-    tail = ndtr(stdtrit(speakers - 1, TAIL) * np.sqrt(speakers / (speakers - 1)))
+    # Most metrics rest on one class or on a few large errors, hence half the degrees of freedom.
+    tail = ndtr(stdtrit((speakers - 1) / 2, TAIL) * np.sqrt(speakers / (speakers - 1)))
     low, high = np.quantile(resampled, [tail, 1 - tail])
     return {"value": float(value), "low": float(low), "high": float(high)}
 

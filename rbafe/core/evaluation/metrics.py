@@ -39,6 +39,7 @@ TITLES = {
 OF_SCORES = ("rmse", "mae", "ccc", "pearson", "spearman")
 OF_TWO_CLASSES = ("precision", "recall", "specificity", "f1_positive")
 OF_MORE_CLASSES = ("precision_macro", "specificity_macro")
+NEED_PROBABILITIES = ("auc", "ece", "ace", "ece_raw", "ace_raw")
 LOWER_IS_BETTER = ("rmse", "mae", "ece", "ace", "ece_raw", "ace_raw")
 
 

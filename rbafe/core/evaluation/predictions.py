@@ -58,11 +58,12 @@ def scored(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.truth.notna() & ~rows.heard]
 
 
-def with_answers(rows: pd.DataFrame, task: Task, answers: np.ndarray) -> pd.DataFrame:
-    """The same rows with other answers: scores, or (rows, classes) probabilities under equal priors."""
+def with_answers(rows: pd.DataFrame, task: Task, answers: np.ndarray, **others: np.ndarray) -> pd.DataFrame:
+    """The same rows with other scores, or (rows, classes) probabilities. `others` are `raw` and `prior`, if known."""
     rows = rows.assign(prediction=answers.argmax(axis=1).astype(float) if task.classes else answers)
+    values = {"probabilities": answers, "raw": answers, "prior": np.full_like(answers, 1 / task.outputs), **others}
     for name in PER_CLASS if task.classes else ():
-        rows[_names(name, task)] = np.full_like(answers, 1 / task.outputs) if name == "prior" else answers
+        rows[_names(name, task)] = values[name]
     return rows
 
 

@@ -12,7 +12,7 @@ from rbafe.core.evaluation.permutation import permutation_p
 from rbafe.core.evaluation.predictions import scored
 from rbafe.core.task import Task
 
-SIGNIFICANCE = 0.05
+SIGNIFICANCE = 0.025  # one-sided, like one end of a 95% interval
 CHANCE = {"auc": 0.5, "spearman": 0.0}
 EXPLAINED = {"conditions": "recording conditions (background noise or hum, sample rate, format)"}
 
@@ -98,6 +98,8 @@ def _in_words(
         headline = "There is no evidence that the model beats chance."
     elif verdict["beats_best_control"]:
         headline = "The model beats chance and every control."
+    elif favours(controls[verdict["best_control"]]["model_minus_control"], metric) < 0:
+        headline = "The model beats chance, but a simple control beats the model."
     else:
         headline = "The model beats chance, but is not shown to beat the best control."
     if verdict["shortcuts"]:

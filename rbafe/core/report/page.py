@@ -19,7 +19,7 @@ from rbafe.core.run_folder import FIGURES, REPORT, TABLES
 from rbafe.core.spreadsheet import to_csv
 
 # From the root to the last separator, so that a file's own name stays.
-_FOLDERS = re.compile(r"(?<![\w<>/\\.)])(?:[A-Za-z]:|~|\\)?[\\/](?:[^\s\\/:\"<][^\\/:\"<\n]*[\\/])+")
+_FOLDERS = re.compile(r"(?<![\w<>/\\.)])(?:[A-Za-z]:|~|\\)?[\\/](?:[^\s\\/:\"<][^\\/:\"<\n]*(?<!\s)[\\/])+")
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # After a line break they would be its options.
@@ -67,7 +67,7 @@ def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section])
             image = base64.b64encode(svg.encode()).decode()
         shown.append((name, section, table, image))
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
-    environment.filters["private"] = without_folders
+    environment.filters |= {"private": without_folders, "unbroken": _unbroken}
     write_text(folder / REPORT, environment.from_string(PAGE).render(title=title, lead=lead, sections=shown))
     return folder / REPORT
 
@@ -96,6 +96,11 @@ def to_latex(table: pd.DataFrame) -> str:
 
 def _cell(value: object) -> str:
     return "" if pd.isna(value) else f"{value:z.3f}" if isinstance(value, float) else without_folders(str(value))
+
+
+def _unbroken(cell: str) -> str:
+    """An interval or a p-value stays on one line."""
+    return re.sub(r"\([-+\d.]+ to |p = ", lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), cell)
 
 
 def _svg(figure: Figure) -> str:

@@ -12,8 +12,8 @@ from rbafe.core.evaluation.metrics import BINS, LOWER_IS_BETTER, TITLES
 from rbafe.core.evaluation.permutation import PERMUTATIONS
 from rbafe.core.evaluation.predictions import per_session, scored
 from rbafe.core.evaluation.results import SYNTHETIC, metrics_table, who_was_tested
-from rbafe.core.evaluation.verdict import CHANCE
-from rbafe.core.job import Job
+from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE
+from rbafe.core.job import Job, run_name
 from rbafe.core.report import figures
 from rbafe.core.report.page import Section, write_page
 
@@ -44,7 +44,7 @@ def write_report(folder: Path, record: Record, rows: pd.DataFrame, job: Job) -> 
         _methods(record, job),
         *_appendix(record, scored(rows), job),
     ]
-    title = f"{record['family']} on {record['corpus']}{' (synthetic)' * record['synthetic']}: {task.target}"
+    title = f"{record['family']} on {run_name(job.settings)}{' (synthetic)' * record['synthetic']}: {task.target}"
     write_page(folder, title, verdict["headline"], sections)
 
 
@@ -167,11 +167,13 @@ def _methods(record: Record, job: Job) -> Section:
                 else f"Probabilities were not calibrated, as {why}. "
             )
     else:
-        text += f"The model was not changed. The controls were fitted on {job.plan.protocol} of this corpus. "
+        text += "The model was not changed. "
+        if job.plan.folds:
+            text += f"The controls had the advantage of being fitted on this corpus, in {job.plan.protocol}. "
     text += (
         f"A session's answer is the {settings.pooling if job.audit.task.classes else 'mean'} of its recordings'. "
         f"Intervals are widened percentile intervals from {RESAMPLES:,} resamples of speakers, paired for differences. "
-        f"To beat chance takes an interval clear of it and p ≤ 0.05 in {PERMUTATIONS:,} permutations by speaker. "
+        f"To beat chance takes an interval clear of it and p ≤ {SIGNIFICANCE} in {PERMUTATIONS:,} permutations by speaker. "
         f"Software: {versions}."
     )
     return Section("Methods", text)

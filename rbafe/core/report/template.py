@@ -9,7 +9,7 @@ PAGE = """\
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>{{ title | private }}</title>
 <style>
-body { max-width: 54rem; margin: 0 auto; padding: 1rem; font: 1rem/1.5 system-ui, sans-serif;
+body { max-width: 58rem; margin: 0 auto; padding: 1rem; font: 1rem/1.5 system-ui, sans-serif;
   color: #1b1f24; background: #fff; overflow-wrap: break-word; }
 h1 { font-size: 1.5rem; line-height: 1.25; }
 h2 { font-size: 1.2rem; margin: 0 0 .4rem; }
@@ -52,7 +52,7 @@ footer { color: #57606a; font-size: .9rem; }
 <div class="table"><table>
 <tr>{% for heading in table.columns %}<th scope="col">{{ heading }}</th>{% endfor %}</tr>
 {% for row in table.to_numpy() %}
-<tr>{% for cell in row %}<td>{{ cell }}</td>{% endfor %}</tr>
+<tr>{% for cell in row %}<td>{{ cell | unbroken }}</td>{% endfor %}</tr>
 {% endfor %}
 </table></div>
 {% endif %}

@@ -1,0 +1,32 @@
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rbafe.core.commands.shell import execute, make_parser
+
+if TYPE_CHECKING:
+    from rbafe.core.family import Family
+
+
+def main(package: str) -> None:
+    parser = make_parser(
+        package, "compare", "Compare two sets of predictions on the same speakers, with paired intervals."
+    )
+    parser.add_argument("first", metavar="A", type=Path, help="a run's folder")
+    parser.add_argument(
+        "second", metavar="B", type=Path, help="another run, or a table with path and prediction or probability"
+    )
+    execute(package, parser, _compare)
+
+
+def _compare(family: "Family", arguments: Namespace) -> int:
+    from tabulate import tabulate
+
+    from rbafe.core.evaluation.comparison import compare
+
+    tables, sentences = compare(arguments.first, arguments.second)
+    print(f"A is {arguments.first}, and B is {arguments.second}.")
+    for unit, table in tables.items():
+        print(f"\nPer {unit}\n{tabulate(table, 'keys', showindex=False, disable_numparse=True)}")
+    print("", *sentences, sep="\n")
+    return 0

@@ -1,0 +1,76 @@
+"""Reading a finished run back."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbafe.core.errors import InputError
+from rbafe.core.evaluation.predictions import exported_names, with_answers
+from rbafe.core.run_folder import METRICS, PREDICTIONS, RUN_FORMAT
+from rbafe.core.spreadsheet import unescape
+from rbafe.core.task import Task
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """What metrics.json holds."""
+    path = folder / METRICS
+    if not path.is_file():
+        raise InputError(f"{folder} has no {METRICS}; give the whole folder of a finished run.")
+    try:
+        record = json.loads(path.read_text("utf-8"))
+        if record["format"] > RUN_FORMAT:
+            raise InputError(f"{path} was written by a newer rbafe (format {record['format']}); upgrade to open it.")
+        task_of(record)
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged, or is not ours; copy it again or train again.") from None
+    return record
+
+
+def task_of(record: dict[str, Any]) -> Task:
+    task = record["task"]
+    return Task(
+        task["target"], tuple(task["classes"]), task["score_range"] and tuple(task["score_range"]), task["scale"]
+    )
+
+
+def read_predictions(folder: Path) -> tuple[pd.DataFrame, Task]:
+    """A run's predictions.csv as the table that `measure` and `difference` take, and what it predicts."""
+    record, path = read_record(folder), folder / PREDICTIONS
+    if record.get("ranks_only"):
+        raise InputError(f"{folder} holds answers on another scale than its truth, so only its own report scores them.")
+    task = task_of(record)
+    try:
+        return _rows(pd.read_csv(path, dtype=str, na_filter=False).map(unescape), task), task
+    except (ValueError, KeyError):
+        raise InputError(f"{path} is not as the run wrote it; copy it again or train again.") from None
+
+
+def _rows(cells: pd.DataFrame, task: Task) -> pd.DataFrame:
+    def numbers(column: str) -> pd.Series:
+        indices = {"": np.nan, **{name: index for index, name in enumerate(task.classes)}}
+        return cells[column].map(indices.__getitem__ if task.classes else lambda text: text or np.nan).astype(float)
+
+    def per_class(name: str, otherwise: np.ndarray | None = None) -> np.ndarray:
+        columns = exported_names(name, task)
+        if otherwise is not None and columns[0] not in cells:
+            return otherwise
+        values = cells[columns].to_numpy(float)
+        return np.column_stack([1 - values, values]) if len(columns) == 1 else values
+
+    rows = cells[["path", "speaker", "fold"]].assign(
+        seed=cells["seed"].astype(int),
+        session=cells.get("session", ""),
+        heard=cells.get("heard", "") == "True",
+        truth=numbers("truth"),
+        own_truth=numbers("own_truth" if "own_truth" in cells else "truth"),
+    )
+    cut = rows.groupby(["seed", "path", "speaker"]).cumcount()  # Several rows may be cut from one file.
+    rows["position"] = rows.groupby(["path", "speaker", cut], sort=False).ngroup()
+    if task.classes:
+        final = per_class("probabilities")
+        prior = per_class("prior", np.full_like(final, 1 / task.outputs))
+        rows = with_answers(rows, task, final, raw=per_class("raw", final), prior=prior)
+    return rows.assign(prediction=numbers("prediction"))

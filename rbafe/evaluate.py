@@ -1,0 +1,6 @@
+"""python -m rbafe.evaluate"""
+
+from rbafe.core.commands.evaluate import main
+
+if __name__ == "__main__":
+    main("rbafe")
