@@ -32,14 +32,14 @@ def covariate_table(audit: Audit, named: Sequence[str] = ()) -> pd.DataFrame:
     return table.loc[:, table.nunique() > 1]
 
 
-def subgroups(audit: Audit) -> dict[str, np.ndarray]:
-    """The positions of the recordings of each sex, and of each third of the speakers by age."""
-    table, groups = covariate_table(audit), {}
+def subgroups(audit: Audit, tested: np.ndarray) -> dict[str, np.ndarray]:
+    """Of the `tested` positions, those of each sex, and of each third of their speakers by age."""
+    table, groups = covariate_table(audit).loc[tested], {}
     if "sex" in table:
         for sex, members in table.groupby("sex"):
             groups[f"sex {sex:g}" if isinstance(sex, float) else f"sex {sex}"] = members.index.to_numpy()
     if "age" in table and pd.api.types.is_numeric_dtype(table.age):
-        ages = table.age.groupby(np.array([each.speaker for each in audit.corpus.recordings])).mean()
+        ages = table.age.groupby(np.array([audit.corpus.recordings[each].speaker for each in tested])).mean()
         cuts = ages.quantile(np.arange(1, AGE_BANDS) / AGE_BANDS).to_numpy()
         for _, band in table.age.dropna().groupby(np.searchsorted(cuts, table.age.dropna())):
             groups[f"age {band.min():g} to {band.max():g}"] = band.index.to_numpy()

@@ -137,8 +137,10 @@ def _estimate(values: np.ndarray, speakers: int) -> Estimate:
 
 def _beyond_a_perfect_sample(estimate: Estimate, name: str, rows: pd.DataFrame) -> Estimate:
     """Resampling speakers who are all right, or all wrong, shows no doubt. The exact binomial bound does."""
-    if name in OF_SCORES or name in LOWER_IS_BETTER or estimate["low"] is None:
+    if name in LOWER_IS_BETTER or estimate["low"] is None:
         return {}
     counted = {"recall": rows.truth == 1, "specificity": rows.truth == 0, "precision": rows.prediction == 1}
     bound = TAIL ** (1 / rows.speaker[counted.get(name, slice(None))].nunique())
-    return {"low": bound} if estimate["low"] > 1 - 1e-9 else {"high": 1 - bound} if estimate["high"] == 0 else {}
+    if estimate["low"] > 1 - 1e-9:
+        return {"low": bound}
+    return {"high": 1 - bound} if estimate["high"] == 0 and name not in OF_SCORES else {}

@@ -41,7 +41,10 @@ def scrutiny(
 ) -> dict[str, Any]:
     """`groups`, `controls` and `verdict`, on a few metrics of which the first decides."""
     task, vote, rows = job.audit.task, job.settings.pooling == "vote", scored(rows)
-    groups = {name: rows[rows.position.isin(members)] for name, members in subgroups(job.audit).items()}
+    groups = {
+        name: rows[rows.position.isin(members)]
+        for name, members in subgroups(job.audit, rows.position.unique()).items()
+    }
     cross_validated = len({fold.test.tobytes() for fold in job.plan.folds}) > 1
     return {
         "groups": {
@@ -50,7 +53,6 @@ def scrutiny(
                 "results": measure(part, task, metrics, per="session", vote=vote),
             }
             for name, part in groups.items()
-            if not part.empty
         },
         **judge(
             rows,

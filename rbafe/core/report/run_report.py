@@ -154,8 +154,8 @@ def _methods(record: Record, job: Job) -> Section:
     text = f"Audio was brought to {settings.sample_rate:,} Hz. "
     if folds:
         text += (
-            f"{len(folds)} network{'s were' if len(folds) > 1 else ' was'} trained on {record['device']} in "
-            f"{record['precision']}, from seed {settings.seed}, for at most {settings.epochs} epochs, and tested on "
+            f"In all, {len(folds)} network{'s were' if len(folds) > 1 else ' was'} trained on {record['device']} in "
+            f"{record['precision']}, from seed {settings.seed}, stopping early on validation speakers, and tested on "
             f"{record['protocol']}. The controls were fitted on the same folds. "
         )
         if job.audit.task.classes:
@@ -173,8 +173,8 @@ def _methods(record: Record, job: Job) -> Section:
     text += (
         f"A session's answer is the {settings.pooling if job.audit.task.classes else 'mean'} of its recordings'. "
         f"Intervals are widened percentile intervals from {RESAMPLES:,} resamples of speakers, paired for differences. "
-        f"To beat chance takes an interval clear of it and p ≤ {SIGNIFICANCE} in {PERMUTATIONS:,} permutations by speaker. "
-        f"Software: {versions}."
+        f"To beat chance takes an interval clear of it and p ≤ {SIGNIFICANCE} in {PERMUTATIONS:,} permutations "
+        f"by speaker. Software: {versions}."
     )
     return Section("Methods", text)
 
