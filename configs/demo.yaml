@@ -1,4 +1,5 @@
 # Synthetic voices, and just enough training to show that everything runs.
+repeats: 1
 rbafe:
   epochs: 12
 dementia:

@@ -18,7 +18,7 @@ from rbafe.layers.linear_path import LinearPath
 from rbafe.layers.lstm import GATES
 from rbafe.settings import RbafeSettings
 
-FEATURES_VERSION = 1
+FEATURES_VERSION = 3
 SAMPLED_CROPS = 512  # enough for means, deviations and firing rates
 OUTLIER = 6.0  # standard deviations
 
@@ -132,6 +132,10 @@ class RBAFE(Network):
         self.scale.assign(np.maximum(frames.std(axis=0), 1e-3))
         if self.linear_path:
             self.linear_path.fit(train)
+
+    def finish(self, known: Examples) -> None:
+        if self.linear_path:
+            self.linear_path.fit(known)
 
     def after_epoch(self) -> dict[str, float]:
         adaptive = self.settings.lstm and self.lstm.neuron.adaptive

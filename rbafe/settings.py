@@ -11,13 +11,15 @@ Gate = Literal["arslif", "sigmoid", "soft_threshold", "lif", "target_rate_lif", 
 
 
 class RbafeSettings(Settings):
+    epochs: int = with_default("epochs", 20)
+    patience: int = with_default("patience", 6)
     crops: int = with_default("crops", 4)
 
     window: int = Field(64, ge=4, le=4096, description="Frames per window; shorter recordings are repeated.")
     segment: int = Field(32, ge=2, multiple_of=2, description="Frames that the T-CNN sees at once.")
     filters: int = Field(16, ge=1, description="The T-CNN's width.")
     bin_stride: int = Field(4, ge=1, le=32, description="The T-CNN's first step along frequency.")
-    augmentation: float = Field(1.0, ge=0, le=3, description="The strength of random colouring and masking.")
+    augmentation: float = Field(1.0, ge=0, le=2, description="The strength of random colouring and masking.")
 
     attention: bool = Field(True, description="Use multi-head attention.")
     heads: int = Field(8, ge=1, description="Attention heads.")
@@ -26,7 +28,7 @@ class RbafeSettings(Settings):
 
     lstm: bool = Field(True, description="Use the Bi-LSTM.")
     units: int = Field(64, ge=1, description="The Bi-LSTM's width.")
-    lstm_dropout: float = Field(0.2, ge=0, lt=1, description="Dropout after the Bi-LSTM.")
+    lstm_dropout: float = Field(0.5, ge=0, lt=1, description="Dropout after the Bi-LSTM.")
     gate: Gate = Field("arslif", description="What drives the LSTM's gates.")
     threshold: float = Field(0.2, description="The neurons' threshold before training.")
     target_rate: float = Field(0.6, ge=0, le=1, description="The target firing rate f.")
@@ -36,7 +38,7 @@ class RbafeSettings(Settings):
     beta: float = Field(0.4, ge=0, description="The weight of the error from the adaptive target rate.")
 
     linear_share: float = Field(
-        0.5, ge=0, le=1, description="The linear path's share of the answer; 0 leaves the network alone."
+        0.8, ge=0, le=1, description="The linear path's share of the answer; 0 leaves the network alone."
     )
 
     @model_validator(mode="after")

@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from rbafe.core.backend import ENVIRONMENT
 from rbafe.core.corpora.demo import load_demo
 from rbafe.core.settings import DataSettings
+
+os.environ.update(ENVIRONMENT)  # As in the commands, so that results here equal theirs to the last bit.
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")

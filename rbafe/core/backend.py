@@ -9,12 +9,18 @@ from pathlib import Path
 
 from rbafe.core.settings import Settings
 
+ENVIRONMENT = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_ENABLE_ONEDNN_OPTS": "1",  # faster convolutions, which TensorFlow leaves off on many processors
+    "TF_CPU_ALLOCATOR_USE_BFC": "true",  # reuse memory; asking the system for every tensor takes a third of a step
+}
 TENSOR_CORES = (7, 0)  # the compute capability from which half precision pays
 
 
 def start_quietly() -> None:
     """Import Keras for a command, which owns its process. TensorFlow's banner ignores its own log level."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     os.environ["KERAS_BACKEND"] = "tensorflow"
     sys.stderr.flush()
     stderr = os.dup(2)

@@ -71,12 +71,9 @@ class FoldRunner:
         trainer.network.adapt(train)
         history = trainer.fit(train, validation, seed=seed, folder=scratch, title=title)
         copy_variables(trainer.network, network)
-        return {
-            "history": history,
-            "best_epoch": best_epoch(history),
-            "calibrated": self._calibrate(validation),
-            **network.inspect(validation),
-        }
+        record = {"history": history, "best_epoch": best_epoch(history), "calibrated": self._calibrate(validation)}
+        network.finish(self.examples.at(np.concatenate([fold.train, fold.validation])))
+        return record | network.inspect(validation)
 
     def _calibrate(self, validation: Examples) -> bool:
         network, classes = self.network, len(self.network.task.classes)

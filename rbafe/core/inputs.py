@@ -23,14 +23,19 @@ def list_recordings(inputs: Iterable[str | os.PathLike[str]], settings: Settings
     for given in inputs:
         path = Path(given)
         if os.path.isdir(path):  # noqa: PTH112 (Path's raises on an overlong name)
-            if not (files := sorted(Tree(path).paths(MEDIA))):
-                raise InputError(f"{path} holds no audio or video files; give a folder that does, or the files.")
-            recordings += [lone_file(file, settings) for file in files]
+            recordings += [lone_file(file, settings) for file in media_in(path)]
         elif path.suffix.lower() in MANIFESTS:
             recordings += read_manifest(path, settings, for_training=False).recordings
         else:
             recordings.append(replace(lone_file(path, settings), name=os.fspath(given)))
     return recordings
+
+
+def media_in(folder: Path) -> list[Path]:
+    """At any depth, in the order of their paths."""
+    if not (folder.is_dir() and (files := sorted(Tree(folder).paths(MEDIA)))):
+        raise InputError(f"{folder} holds no audio or video files; give a folder that does.")
+    return files
 
 
 def lone_file(path: Path, settings: Settings, transcript: Path | None = None) -> Recording:

@@ -12,6 +12,7 @@ from rbafe.core.audio import fingerprint
 from rbafe.core.audit import Audit, audit
 from rbafe.core.corpora.load import CORPUS_NAMES, load_corpus
 from rbafe.core.errors import InputError
+from rbafe.core.evaluation.covariates import covariate_table
 from rbafe.core.family import Family, Words
 from rbafe.core.progress import tell
 from rbafe.core.settings import Settings
@@ -67,6 +68,7 @@ def findings(checked: Audit) -> str:
 
 
 def plan_folds(checked: Audit, settings: Settings) -> tuple[np.ndarray, Plan]:
+    covariate_table(checked, settings.covariates)  # A wrong name is refused now, not after training.
     recordings, targets = checked.corpus.recordings, checked.targets
     if settings.speaker_mean and not checked.task.classes:
         targets = speaker_means(recordings, targets)

@@ -81,6 +81,9 @@ class Network(keras.Model):
             self.spread.assign(train.targets.std() or 1.0)
             self.score_range.assign(self.task.score_range or (train.targets.min(), train.targets.max()))
 
+    def finish(self, known: Examples) -> None:
+        """Fit again what needs no early stopping, now that the validation speakers have done their job."""
+
     def after_epoch(self) -> dict[str, float]:
         """Figures to follow through training, beside the losses."""
         return {}

@@ -20,7 +20,6 @@ from rbafe.core.backend import device_and_precision, dtype_policy
 from rbafe.core.configuration import to_yaml
 from rbafe.core.corpus_features import control_inputs, corpus_features
 from rbafe.core.evaluation.controls import controls_for
-from rbafe.core.evaluation.covariates import covariate_table
 from rbafe.core.evaluation.overlap import heard_record
 from rbafe.core.evaluation.predictions import for_export, pooled, prediction_rows
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
@@ -48,7 +47,6 @@ def run(
     A `lean` run, one of a study's many, has no saved model, controls, verdict or report.
     """
     started, settings, task = time.monotonic(), job.settings, job.audit.task
-    covariate_table(job.audit, settings.covariates)  # A wrong name is refused now, not after training.
     with run_folder.workspace(folder, to_yaml(settings), job.fingerprint()) as state:
         device, precision = device_and_precision(settings)
         tell(f"Training on {device} in {precision}; testing on {job.plan.protocol}.")

@@ -5,15 +5,17 @@ from keras import ops
 
 from rbafe.core.loops import Tensor
 from rbafe.features import six
+from rbafe.features.harmonics import LOWEST_HZ
 
 CEPSTRA = 20
+UNVOICED_CEPSTRA = 8
 PAUSE_SECONDS = (0.2, 0.6)  # both longer than the silence put between joined turns
 SYLLABLE_SECONDS = 0.13
 SYLLABLE_DB = 2.0  # how far a syllable's peak stands above the dip beside it
+RHYTHM_HZ = np.array([0.5, 2, 3, 4.5, 6.5, 10, 16, 43])  # the edges of the envelope's modulation bands
+RHYTHM_STEPS = 256
 
-# The groups of statistics, in order, with their sizes.
-GROUPS = {"timbre": 2 * CEPSTRA, "movement": CEPSTRA, "voice": 10, "loudness": 8, "timing": 12}
-SIZE = sum(GROUPS.values())
+SIZE = 3 * CEPSTRA + UNVOICED_CEPSTRA + 10 + 8 + 8 + 7 + 12  # then voice, harmonics, loudness, rhythm and timing
 
 
 def summarise(rows: Tensor, sample_rate: int) -> Tensor:
@@ -26,19 +28,24 @@ def summarise(rows: Tensor, sample_rate: int) -> Tensor:
     floor = ops.quantile(envelope, 0.05)
     sounding = ops.cast(envelope > ops.clip(floor + 6, -25.0, -12.0), "float32")
     spoken = ops.mean(ops.reshape(sounding, (-1, six.ENVELOPE_STEPS)), axis=1, keepdims=True)
+    steps_per_second = sample_rate * six.ENVELOPE_STEPS / six.HOP
+    unvoiced = spoken * ops.cast(columns(six.PITCH, 1) == 0, "float32")
     statistics = [
         *_moments(columns(six.MFCC.start, CEPSTRA), spoken),
         _moments(columns(six.DELTA.start, CEPSTRA), spoken)[1],
+        _moments(columns(six.MFCC.start, UNVOICED_CEPSTRA), unvoiced)[0],
         *_voice(*(columns(column, 1) for column in (six.PITCH, six.JITTER, six.PERIODICITY)), spoken),
+        *_harmonics(rows[:, six.CQT], columns(six.PITCH, 1), envelope),
         *_loudness(envelope[:, None], sounding[:, None]),
-        *_timing(envelope, sounding, sample_rate * six.ENVELOPE_STEPS / six.HOP),
+        _rhythm(envelope, steps_per_second),
+        *_timing(envelope, sounding, steps_per_second),
     ]
     return ops.reshape(ops.concatenate([ops.reshape(value, (-1,)) for value in statistics]), (SIZE,))
 
 
 def _voice(pitch: Tensor, jitter: Tensor, periodicity: Tensor, spoken: Tensor) -> list[Tensor]:
     voiced = ops.cast(pitch > 0, "float32")
-    semitones = 12 * ops.log2(ops.maximum(pitch, 55.0) / 55.0)
+    semitones = _semitones(pitch)
     low, median, high = _quantiles(semitones, voiced, (0.15, 0.5, 0.85))
     # Steps are capped, so that the odd octave error does not swamp the intonation.
     steps = ops.clip(semitones[1:] - semitones[:-1], -3.0, 3.0)
@@ -52,6 +59,32 @@ def _voice(pitch: Tensor, jitter: Tensor, periodicity: Tensor, spoken: Tensor) -
         *_moments(-ops.log(1.01 - periodicity), spoken),
         _moments(voiced, spoken)[0],
     ]
+
+
+def _harmonics(cqt: Tensor, pitch: Tensor, envelope: Tensor) -> tuple[Tensor, Tensor]:
+    """The first two harmonics against each other, the whole frame and the troughs above them: breathiness."""
+    above_pitch = np.float32([0, 6, 12, 16])
+    bins = ops.minimum(ops.cast(ops.round(_semitones(pitch) + above_pitch), "int32"), six.BINS - 1)
+    first, trough, second, next_trough = ops.unstack(ops.cast(ops.take_along_axis(cqt, bins, 1), "float32"), 4, 1)
+    level = ops.mean(ops.reshape(envelope, (-1, six.ENVELOPE_STEPS)), axis=1)
+    contrasts = ops.stack([first - second, first - level, first - trough, second - next_trough], axis=1)
+    return _moments(contrasts, ops.cast(pitch > 0, "float32"))
+
+
+def _semitones(pitch: Tensor) -> Tensor:
+    """Above the lowest constant-Q bin, so that they also number the bins."""
+    return 12 * ops.log2(ops.maximum(pitch, LOWEST_HZ) / LOWEST_HZ)
+
+
+def _rhythm(envelope: Tensor, steps_per_second: float) -> Tensor:
+    """The log share of the envelope's swings in each band, from phrases up to the edges of sounds."""
+    amplitude = ops.exp(envelope * (np.log(10) / 20))
+    padded = ops.pad(amplitude - ops.mean(amplitude), [[0, RHYTHM_STEPS]])
+    real, imaginary = ops.rfft(ops.extract_sequences(padded, RHYTHM_STEPS, RHYTHM_STEPS))
+    power = ops.sum(real * real + imaginary * imaginary, axis=0, keepdims=True)
+    frequencies = np.fft.rfftfreq(RHYTHM_STEPS, 1 / steps_per_second)[:, None]
+    bands = ((frequencies >= RHYTHM_HZ[:-1]) & (frequencies < RHYTHM_HZ[1:])).astype("float32")
+    return ops.log(1e-4 + ops.divide_no_nan(ops.matmul(power, bands), ops.sum(power)))
 
 
 def _loudness(envelope: Tensor, sounding: Tensor) -> list[Tensor]:

@@ -9,8 +9,8 @@ from keras import ops
 from rbafe.core.loops import Tensor
 from rbafe.features import six
 
-COLOURING = 0.3  # standard deviations
-MASKED_SHARE = 0.15  # of the frames, at most
+COLOURING = 0.9  # standard deviations
+MASKED_SHARE = 0.45  # of the frames, at most
 
 
 class Augment(keras.layers.Layer):

@@ -28,8 +28,6 @@ class LinearPath(keras.layers.Layer):
 
     def fit(self, train: Examples) -> None:
         statistics = np.concatenate([entry.array("summary") for entry in train.entries])
-        # Every group counts the same, or forty cepstral figures would drown a dozen about timing.
-        emphasis = np.concatenate([np.full(size, (10 / size) ** 0.5) for size in summary.GROUPS.values()])
-        linear = fit_linear(statistics, train.targets, train.speakers, classes=self.classes, emphasis=emphasis)
+        linear = fit_linear(statistics, train.targets, train.speakers, classes=self.classes)
         for name in ("mean", "scale", "kernel", "bias"):
             getattr(self, name).assign(getattr(linear, name))

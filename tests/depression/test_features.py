@@ -10,7 +10,6 @@ from rbafe.core.corpora.demo import RATE as DEMO_RATE
 from rbafe.core.corpora.demo import synthetic_voice
 from rbafe.core.scorer import on_waveforms
 from rbafe.core.signal.level import find_speech
-from rbafe.features import summary
 from rbafe.model import AcousticFrontEnd
 
 RATE = 22050
@@ -132,7 +131,7 @@ def test_odd_signals_give_finite_features(front_end, signal):
 def test_pauses_and_syllables_are_counted(front_end):
     syllable = pulse_train(150, seconds=0.25)[0] * np.hanning(RATE // 4) ** 0.5
     phrase = np.concatenate([np.tile(syllable, 4), np.zeros(RATE)])  # Five phrases of 1 s, and four pauses of 1 s.
-    timing = front_end(np.tile(phrase, 5).astype("float32"))["summary"][0, -summary.GROUPS["timing"] :]
+    timing = front_end(np.tile(phrase, 5).astype("float32"))["summary"][0, -12:]
     log_seconds, _, syllables_per_second, _, pause_share, pauses_per_second = timing[:6]
     assert np.exp(log_seconds) == pytest.approx(9, abs=0.15)
     assert syllables_per_second == pytest.approx(20 / 9, rel=0.1)

@@ -1,1 +1,1 @@
-"""Signal processing as Keras layers."""
+"""Signal processing."""

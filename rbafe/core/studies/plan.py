@@ -1,0 +1,73 @@
+"""A study's runs and their folders, settled before TensorFlow is imported."""
+
+import hashlib
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rbafe.core.configuration import checked, to_yaml
+from rbafe.core.errors import InputError
+from rbafe.core.family import Family
+from rbafe.core.files import write_text
+from rbafe.core.job import Job, prepare
+from rbafe.core.run_folder import CONFIG, METRICS, RESULTS, UNFINISHED
+from rbafe.core.settings import Settings
+from rbafe.core.studies.study import Arm, Study
+
+SEEDS = 3
+STUDY_FORMAT = 1
+STUDY, FINISHED = "study.txt", "finished.txt"
+
+
+@dataclass(frozen=True)
+class ArmRun:
+    arm: Arm
+    job: Job
+    folder: Path
+    stamp: str  # the run's settings and data on the first line, then its probe
+
+    def is_finished(self) -> bool:
+        """A run that had a probe also serves a study that needs none."""
+        marker = self.folder / FINISHED
+        return marker.exists() and (self.folder / METRICS).exists() and marker.read_text("utf-8").startswith(self.stamp)
+
+
+def plan_study(family: Family, study: Study, settings: Settings, folder: Path, *, overwrite: bool) -> list[ArmRun]:
+    chosen = settings.model_dump(include=settings.model_fields_set)
+    base = checked(family, {"repeats": SEEDS, **study.defaults, **chosen})
+    recipes = [checked(family, {**base.model_dump(), **arm.changes}) for arm in study.arms]
+    probe = study.probe.identity if study.probe else ""
+    identity = f"format: {STUDY_FORMAT}\nstudy: {study.title}\nprobe: {probe}\n{to_yaml(base)}"
+    is_new = _require_free(folder, identity, overwrite=overwrite)
+
+    shared = prepare(family, recipes[0])
+    runs = []
+    for arm, recipe in zip(study.arms, recipes, strict=True):
+        words = shared.words if family.needs_words(recipe) else [None] * len(shared.words)
+        job = replace(shared, settings=recipe, words=words)
+        name = ",".join(f"{key}={value}" for key, value in recipe if value != getattr(base, key)) or "base"
+        digest = hashlib.sha256((to_yaml(recipe) + job.fingerprint()).encode()).hexdigest()
+        runs.append(ArmRun(arm, job, folder / "runs" / name, f"{digest}\n{probe}"))
+    if not overwrite and (stale := [run for run in runs if (run.folder / FINISHED).exists() and not run.is_finished()]):
+        raise InputError(
+            f"The data have changed since {stale[0].folder} ran; choose another --out, or pass --overwrite."
+        )
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for run in runs if is_new else ():
+        shutil.rmtree(run.folder / UNFINISHED, ignore_errors=True)  # Its folds may have had another probe.
+    write_text(folder / STUDY, identity)
+    return runs
+
+
+def _require_free(folder: Path, identity: str, *, overwrite: bool) -> bool:
+    """Whether the study is new to this folder."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; give a folder as --out.")
+    if (folder / STUDY).exists() and (folder / STUDY).read_text("utf-8") == identity:
+        return False
+    if (folder / CONFIG).exists():
+        raise InputError(f"{folder} holds a run; give the study a folder of its own.")
+    if not overwrite and any((folder / name).exists() for name in (STUDY, *RESULTS)):
+        raise InputError(f"{folder} already holds another study; choose another --out, or pass --overwrite.")
+    return True

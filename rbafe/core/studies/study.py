@@ -1,0 +1,51 @@
+"""What a study is made of."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+import pandas as pd
+
+from rbafe.core.job import Job
+from rbafe.core.report.page import Section
+from rbafe.core.splits import Fold
+
+if TYPE_CHECKING:
+    from rbafe.core.folds import FoldRunner
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    changes: Mapping[str, Any]
+    against: str | None = None  # the arm it is compared with; by default the study's first
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished arm: its predictions, and what its metrics.json holds."""
+
+    arm: Arm
+    job: Job
+    rows: pd.DataFrame
+    record: dict[str, Any]
+
+
+class Probe(Protocol):
+    """A further test of every freshly trained network. What it returns joins that fold's record."""
+
+    @property
+    def identity(self) -> str: ...
+
+    def __call__(self, job: Job, runner: "FoldRunner", fold: Fold) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    about: str
+    arms: Sequence[Arm]
+    columns: Sequence[str]  # the metrics of the paper's table; those that do not apply to the task are left out
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # for settings that the user and config leave alone
+    probe: Probe | None = None
+    sections: Callable[[Sequence[Outcome]], list[Section]] = lambda outcomes: []

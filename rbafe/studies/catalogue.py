@@ -1,0 +1,70 @@
+"""The four studies."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from rbafe.core.report.page import Section
+from rbafe.core.studies.study import Arm, Outcome, Study
+from rbafe.studies.robustness import NoiseProbe, robustness_sections
+from rbafe.studies.thresholds import threshold_sections
+
+COLUMNS = ("precision", "accuracy", "recall", "f1_positive", "f1_macro", "uar", "auc", "mae", "rmse")
+NETWORK_ALONE = {"linear_share": 0}  # The linear path is the same in every arm, and would hide their differences.
+
+# A fixed threshold must start within reach of the currents, or the gate never opens. Adaptive ones find their own.
+FIXED = {"threshold": 0.05}
+GATES = [
+    Arm("ARSLIF", {"gate": "arslif"}),
+    Arm("Sigmoid", {"gate": "sigmoid"}),
+    Arm("Soft threshold", {"gate": "soft_threshold", **FIXED}),
+    Arm("LIF", {"gate": "lif", **FIXED}),
+    Arm("Target-rate LIF", {"gate": "target_rate_lif"}),
+    Arm("AdEx", {"gate": "adex", "threshold": 0.6}),  # Its exponential term drives it even with no input.
+    Arm("SRM", {"gate": "srm", **FIXED}),
+    Arm("Multi-timescale", {"gate": "mat", **FIXED}),
+]
+GATES_OF_FIGURE_7 = GATES[:5]
+
+
+def gates() -> Study:
+    about = "ARSLIF against seven other gates in the same network, as in section IV-E and Table III."
+    return Study("Gates", about, GATES, COLUMNS, NETWORK_ALONE, sections=_firing)
+
+
+def noise(noise: Path | None = None, rooms: Path | None = None) -> Study:
+    about = "Five gates, each trained once on clean speech and tested on the same draws of noise, as in Fig. 7."
+    probe = NoiseProbe(noise, rooms)
+    return Study("Noise", about, GATES_OF_FIGURE_7, COLUMNS, NETWORK_ALONE, probe, robustness_sections)
+
+
+def ablation() -> Study:
+    arms = [
+        Arm("Full model", {}),
+        Arm("Without multi-head attention", {"attention": False}),
+        Arm("Without Bi-LSTM", {"lstm": False}),
+    ]
+    return Study("Ablation of RBA-FE", "One part at a time is taken out, as in Table IV.", arms, COLUMNS, NETWORK_ALONE)
+
+
+def thresholds() -> Study:
+    arms = [
+        Arm(
+            f"Ratio {share}%",
+            {"gate": "arslif", "lstm": True, "alpha": share / 100, "beta": (100 - share) / 100},
+            "Ratio 60%",
+        )
+        for share in (0, 30, 60, 90, 100)
+    ]
+    about = "How the thresholds move in training at each target rate error ratio, alpha / (alpha + beta), as in Fig. 6."
+    return Study("Thresholds", about, arms, COLUMNS, NETWORK_ALONE, sections=threshold_sections)
+
+
+def _firing(outcomes: Sequence[Outcome]) -> list[Section]:
+    rates = {
+        each.arm.name: pd.DataFrame([fold.get("gate_firing", {}) for fold in each.record["folds"]]).mean().round(3)
+        for each in outcomes
+    }
+    text = "The share of steps on which each gate fires after training, or its mean size where it does not spike."
+    return [Section("Gate firing", text, pd.DataFrame(rates).T.reset_index(names="Model"))]

@@ -1,0 +1,183 @@
+"""Testing trained networks in noise and rooms, and reporting it as the paper's Fig. 7."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rbafe.core.audio import fingerprint, load_audio
+from rbafe.core.cache import Entry, Features, cached_features
+from rbafe.core.errors import InputError
+from rbafe.core.evaluation.intervals import Estimate, difference, measure, show
+from rbafe.core.evaluation.metrics import TITLES
+from rbafe.core.evaluation.predictions import with_answers
+from rbafe.core.inputs import media_in
+from rbafe.core.job import Job
+from rbafe.core.progress import map_in_threads
+from rbafe.core.recording import Source
+from rbafe.core.report.figures import COLOURS as LINE_COLOURS
+from rbafe.core.report.page import Section
+from rbafe.core.signal.noise import COLOURS, at_levels, in_room, noise_for
+from rbafe.core.splits import Fold
+from rbafe.core.studies.report import finding, unit_of
+from rbafe.core.studies.study import Outcome
+
+if TYPE_CHECKING:
+    from rbafe.core.folds import FoldRunner
+
+VERSION = 1
+LEVELS = (-20, -10, 0, 10, 20)
+OWN_NOISE, ROOMS = "recorded", "rooms"
+
+Condition = tuple[str, int | None]  # the kind, and the noise's level over the speech
+
+
+class NoiseProbe:
+    """Scores each fold's test recordings under every condition. Their features are made once for all arms."""
+
+    def __init__(self, noise: Path | None, rooms: Path | None) -> None:
+        self.noises, self.rooms = (_sounds_in(folder) if folder else [] for folder in (noise, rooms))
+        self.kinds = [*COLOURS, *[OWN_NOISE] * bool(self.noises)]
+        self.conditions: list[Condition] = [(kind, level) for kind in self.kinds for level in LEVELS]
+        self.conditions += [(ROOMS, None)] * bool(self.rooms)
+        contents = [[fingerprint(Source(path)) for path in paths] for paths in (self.noises, self.rooms)]
+        self.identity = hashlib.sha256(repr((VERSION, self.conditions, contents)).encode()).hexdigest()
+        self._entries: dict[int, Entry] = {}
+
+    def __call__(self, job: Job, runner: "FoldRunner", fold: Fold) -> dict[str, Any]:
+        if not self._entries:
+            self._entries = self._extract(job, runner)
+        answer = runner.answer
+
+        def under_each_condition(position: int) -> list[dict[str, np.ndarray]]:
+            entry = self._entries[position]
+            return [
+                answer({name: entry.array(f"{number}/{name}") for name in ("frames", "summary")})
+                for number in range(len(self.conditions))
+            ]
+
+        answers = map_in_threads(under_each_condition, fold.test.tolist(), description="In noise")
+        return {
+            "noise": [
+                {"kind": kind, "level": level, **{name: [each[name].tolist() for each in column] for name in column[0]}}
+                for (kind, level), column in zip(self.conditions, zip(*answers, strict=True), strict=True)
+            ]
+        }
+
+    def _extract(self, job: Job, runner: "FoldRunner") -> dict[int, Entry]:
+        from rbafe.core.scorer import on_waveforms
+
+        rate, features = job.settings.sample_rate, on_waveforms(runner.front_end, reads_text=False)
+        noises, rooms = ([load_audio(path, sample_rate=rate) for path in paths] for paths in (self.noises, self.rooms))
+
+        def spoilt(signal: np.ndarray) -> Iterator[np.ndarray]:
+            for kind in self.kinds:
+                yield from at_levels(signal, noise_for(signal, rate, kind, noises if kind == OWN_NOISE else ()), LEVELS)
+            if rooms:
+                yield in_room(signal, rooms)
+
+        def extract(signal: np.ndarray, _text: str | None) -> Features:
+            versions = enumerate(features(each, None) for each in spoilt(signal))
+            return {f"{number}/{name}": array for number, version in versions for name, array in version.items()}
+
+        positions = np.unique(np.concatenate([fold.test for fold in job.plan.folds])).tolist()
+        recordings = [job.audit.corpus.recordings[position] for position in positions]
+        identity = f"{runner.front_end.identity()} {self.identity}"
+        return dict(
+            zip(positions, cached_features(extract, identity, recordings, [None] * len(positions), rate), strict=True)
+        )
+
+
+def _sounds_in(folder: Path) -> list[Path]:
+    paths = media_in(folder)
+    for path in paths:
+        sound = load_audio(path)
+        if not (np.isfinite(sound).all() and sound.any()):
+            raise InputError(f"{path} is silent or has non-finite samples; take it out of {folder}.")
+    return paths
+
+
+def robustness_sections(outcomes: Sequence[Outcome]) -> list[Section]:
+    job = outcomes[0].job
+    task, metrics = job.audit.task, ("uar", "auc") if job.audit.task.classes else ("rmse", "mae")
+    how: dict[str, Any] = {"per": unit_of(job), "vote": job.settings.pooling == "vote"}
+    tables = {each.arm.name: _tables(each) for each in outcomes}
+    estimates = {
+        name: {condition: measure(rows, task, metrics, **how) for condition, rows in conditions.items()}
+        for name, conditions in tables.items()
+    }
+    conditions = list(tables[outcomes[0].arm.name])
+    groups = {"all three colours": [condition for condition in conditions if condition[0] in COLOURS]}
+    groups |= {kind: [each for each in conditions if each[0] == kind] for kind, _ in conditions if kind not in COLOURS}
+
+    lines, main = [], metrics[0]
+    for group, members in groups.items():
+        # Each condition is its own session, so that nothing is pooled across them; speakers are still resampled whole.
+        joined = {
+            name: pd.concat(table[each].assign(session=table[each].session + str(each)) for each in members)
+            for name, table in tables.items()
+        }
+        reference = next(iter(joined.values()))
+        for name, rows in joined.items():
+            line = {"Condition": group, "Model": name, TITLES[main]: show(measure(rows, task, [main], **how)[main])}
+            if rows is not reference:
+                gap = difference(rows, reference, task, [main], **how)[main]
+                line |= {"Minus ARSLIF": show(gap, signed=True), "Finding": finding(gap, main)}
+            lines.append(line)
+    everything = [
+        {"Model": name, "Condition": kind, "Level (dB)": "" if level is None else f"{level:+}"}
+        | {TITLES[metric]: show(estimate) for metric, estimate in found.items()}
+        for name, by_condition in estimates.items()
+        for (kind, level), found in by_condition.items()
+    ]
+    return [
+        Section(
+            "Is ARSLIF more robust to noise?",
+            "Only where another gate's finding is “worse”. Each line joins all levels, and the paired 95% interval "
+            "resamples speakers and seeds. The comparison on clean speech follows below: a gate that is behind there "
+            "too is weaker, not less robust.",
+            pd.DataFrame(lines).fillna(""),
+        ),
+        Section(
+            "By colour and level",
+            "The level is that of the noise over the active speech, within the recording's own band: at +20 dB the "
+            "noise has a hundred times the power. Bands are 95% intervals.",
+            figure=_figure_7(estimates, metrics),
+        ),
+        Section("Every condition", table=pd.DataFrame(everything), folded=True),
+    ]
+
+
+def _tables(outcome: Outcome) -> dict[Condition, pd.DataFrame]:
+    """The arm's own table of predictions, with each condition's answers in place of the clean ones."""
+    task, labelled = outcome.job.audit.task, outcome.rows.dropna(subset="truth")
+    parts: dict[Condition, list[pd.DataFrame]] = {}
+    for fold in outcome.record["folds"]:
+        clean = labelled[(labelled.seed == fold["seed"]) & (labelled.fold == fold["fold"])]
+        for answers in fold["noise"]:
+            rows = clean
+            if task.classes:
+                rows = with_answers(clean, task, np.array(answers["probabilities"]), prior=np.array(answers["prior"]))
+            rows = rows.assign(prediction=np.array(answers["prediction"], float))
+            parts.setdefault((answers["kind"], answers["level"]), []).append(rows)
+    return {condition: pd.concat(tables, ignore_index=True) for condition, tables in parts.items()}
+
+
+def _figure_7(estimates: dict[str, dict[Condition, dict[str, Estimate]]], metrics: Sequence[str]) -> Figure:
+    kinds = list(dict.fromkeys(kind for kind, level in next(iter(estimates.values())) if level is not None))
+    figure = Figure((2.7 * len(kinds), 5.6), layout="constrained")
+    for row, metric in zip(figure.subplots(2, len(kinds), sharex=True, sharey="row"), metrics, strict=True):
+        row[0].set_ylabel(TITLES[metric])
+        for axes, kind in zip(row, kinds, strict=True):
+            axes.set(title=f"{kind} noise", xticks=LEVELS)
+            for (name, found), colour in zip(estimates.items(), LINE_COLOURS, strict=False):
+                line = pd.DataFrame([found[kind, level][metric] for level in LEVELS], dtype=float)
+                axes.plot(LEVELS, line.value, "o-", color=colour, markersize=3, label=name)
+                axes.fill_between(LEVELS, line.low, line.high, color=colour, alpha=0.08, linewidth=0)
+    figure.supxlabel("Noise over speech (dB)", fontsize="medium")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(estimates), frameon=False)
+    return figure

@@ -1,0 +1,98 @@
+"""Whole runs of a tiny RBA-FE."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rbafe
+from rbafe.core.job import prepare
+from rbafe.core.runner import run
+from rbafe.settings import FAMILY, RbafeSettings
+
+TINY = {"window": 16, "segment": 16, "filters": 8, "bin_stride": 8, "units": 8, "crops": 1, "batch_size": 16}
+
+
+@pytest.fixture
+def table(demo_folder):
+    table = pd.read_csv(demo_folder / "manifest.csv").drop(columns="transcript")
+    return table.assign(path=[str(demo_folder / path) for path in table.path])
+
+
+def train(table, folder, *, lean=False, **settings):
+    folder.mkdir(exist_ok=True)
+    table.to_csv(folder / "m.csv", index=False)
+    job = prepare(FAMILY, RbafeSettings(dataset=str(folder / "m.csv"), **{**TINY, "epochs": 2, **settings}))
+    return run(job, folder / "run", lean=lean), pd.read_csv(folder / "run" / "predictions.csv")
+
+
+def test_three_classes_cross_validated_with_unlabelled_test_rows(table, tmp_path):
+    table["label"] = pd.cut(table.score, [-1, 6, 17, 24], labels=["low", "middle", "high"]).where(
+        table.split == "train"
+    )
+    record, predictions = train(table, tmp_path, folds=2, precision="mixed_bfloat16")
+    assert (record["precision"], record["tested"]["speakers"]) == ("mixed_bfloat16", 32)
+    assert "ensemble of the 2 folds" in record["model"]
+    unlabelled = predictions[predictions.truth.isna()]
+    assert (len(predictions), len(unlabelled)) == (96, 32)
+    again = rbafe.load(tmp_path / "run").predict(unlabelled.path[:6])
+    assert again.prediction.tolist() == unlabelled.prediction[:6].tolist()
+    np.testing.assert_allclose(again.probability, unlabelled.filter(like="probability_").max(axis=1)[:6], atol=1e-3)
+
+
+def test_nothing_about_test_speakers_reaches_the_model(table, tmp_path):
+    """Other test labels and fewer test recordings leave the remaining predictions exactly as they were."""
+    settings = {"target": "score", "precision": "mixed_float16", "lean": True}
+    _, first = train(table, tmp_path / "a", **settings)
+    table.loc[table.split == "test", "score"] = np.repeat(np.arange(16) * 100, 2)
+    _, second = train(table[8:], tmp_path / "b", **settings)
+    assert first.prediction.std() > 1
+    assert first.prediction[8:].tolist() == second.prediction.tolist()
+
+
+def test_probabilities_are_calibrated_given_enough_validation_speakers(table, tmp_path):
+    table = table[(table.label == 0) | (table.index % 8 < 4) | (table.split == "test")].copy()
+    table["split"] = np.where(table.index < 8, "test", np.where(table.index < 72, "dev", "train"))
+    record, predictions = train(table, tmp_path, lean=True)
+    prevalence = table[table.split == "dev"].label.mean()
+    assert record["folds"][0]["calibrated"]
+    assert prevalence < 0.45
+    assert (predictions.prediction == (predictions.probability > prevalence)).all()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
+    settings = {**TINY, "folds": 2, "epochs": 12, "patience": 12}
+    table = table.drop(columns="split")
+    _, expected = train(table, tmp_path, lean=True, **settings)
+    arguments = ["--dataset", "m.csv", "--set", *(f"{key}={value}" for key, value in settings.items())]
+    state = tmp_path / "runs" / "m" / ".unfinished" / "state"
+
+    def stop(once_written, how):
+        command = [sys.executable, "-m", "rbafe.train", *arguments]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+            while not once_written.exists() and process.poll() is None:
+                time.sleep(0.005)
+            process.send_signal(how)
+            return process.communicate()[1], process.returncode
+
+    printed, status = stop(state / "0" / "checkpoint.npz", signal.SIGINT)
+    assert (status, "Interrupted" in printed, "Traceback" in printed) == (130, True, False)
+    printed, status = stop(state / "1" / "checkpoint.npz", signal.SIGKILL)
+    assert (status, "(fold 0, seed 0): resuming" in printed) == (-signal.SIGKILL, True)
+    assert "again to finish" in cli("rbafe.predict", "runs/m", "a.wav", cwd=tmp_path).stderr
+
+    printed = cli("rbafe.train", *arguments, cwd=tmp_path).stderr
+    assert "(fold 0, seed 0): already finished" in printed
+    assert "(fold 1, seed 0): resuming" in printed
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "runs/m/predictions.csv"), expected)
+    assert [len(fold["history"]) for fold in json.loads((tmp_path / "runs/m/metrics.json").read_text())["folds"]] == [
+        12,
+        12,
+    ]

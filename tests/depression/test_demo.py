@@ -1,0 +1,113 @@
+"""The demo run, through the command and through Python."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+import yaml
+
+import rbafe
+from rbafe.core.corpora.demo import RATE
+from rbafe.layers import ARSLIFBiLSTM
+from rbafe.settings import RbafeSettings
+
+
+@pytest.fixture(scope="module")
+def model(demo_run):
+    return rbafe.load(demo_run)
+
+
+@pytest.fixture(scope="module")
+def speech(demo_folder):
+    return soundfile.read(demo_folder / "synthetic03_0.wav", dtype="float32")[0]
+
+
+def test_the_run_folder_is_whole(demo_training):
+    run, printed = demo_training
+    assert {"config.yaml", "model.keras", "metrics.json", "predictions.csv", "report.html"} <= {
+        path.name for path in run.iterdir()
+    }
+    assert not list(run.glob(".*"))
+    assert yaml.safe_load((run / "config.yaml").read_text()).keys() == RbafeSettings.model_fields.keys()
+    header = (run / "predictions.csv").read_text().splitlines()[0]
+    assert header == "path,speaker,fold,seed,truth,prediction,probability"
+    assert "synthetic" in printed.stdout
+    assert "float32" in printed.stderr
+    assert not any(noise in printed.stderr for noise in ("WARNING", "I0000", "oneDNN", "Warning)"))
+
+
+def test_it_learns_on_speakers_that_it_has_not_heard(demo_run):
+    record = json.loads((demo_run / "metrics.json").read_text())
+    (fold,) = record["folds"]
+    assert sum(map(len, fold["speakers"].values())) == len(set().union(*fold["speakers"].values())) == 48
+    assert record["results"]["recording"]["auc"]["value"] > 0.9
+    assert (
+        min(epoch["validation_loss"] for epoch in fold["history"]) < 0.5
+    )  # The network learns without the linear path.
+    assert all(0.05 < rate < 0.95 for rate in fold["gate_firing"].values())
+
+
+def test_trained_gates_are_not_a_plain_lif(model):
+    trained = model.scorer.networks[0].lstm
+    steps = np.random.default_rng(0).normal(size=(8, 32, 16)).astype("float32")
+    plain = ARSLIFBiLSTM(trained.units, gate="lif", threshold=trained.threshold, tau_mem=trained.neuron.tau_mem)
+    plain.build(steps.shape)
+    plain.set_weights(trained.get_weights()[:-1])
+    assert np.mean(trained.gate_values(steps).numpy() != plain.gate_values(steps).numpy()) > 0.1
+
+
+def test_the_saved_model_gives_the_runs_own_predictions(model, demo_run, demo_folder):
+    tested = pd.read_csv(demo_run / "predictions.csv", dtype={"prediction": str})
+    again = model.predict([demo_folder / path for path in tested.path])
+    np.testing.assert_allclose(again.probability, tested.probability, atol=1e-3)
+    assert again.prediction.tolist() == tested.prediction.tolist()
+
+
+def test_level_and_padding_change_nothing(model, speech):
+    versions = [speech, speech / 50, np.pad(speech, (0, 5 * RATE)), speech.astype("float64")]
+    probabilities = model.predict(versions, sample_rate=RATE).probability
+    np.testing.assert_allclose(probabilities, probabilities[0], atol=1e-3)
+
+
+def test_a_model_does_not_say_where_the_data_were(model):
+    assert model.settings.dataset is model.settings.data is None
+
+
+def test_predict_goes_on_past_bad_audio(cli, demo_run, speech, tmp_path):
+    sounds = {
+        "=1+1.wav": speech,
+        "empty.wav": speech[:0],
+        "one_second.wav": speech[:RATE],
+        "short.wav": speech[: RATE // 2],
+        "silent.wav": 0 * speech,
+        "nan.wav": speech * np.nan,
+    }
+    for name, samples in sounds.items():
+        soundfile.write(tmp_path / name, samples, RATE, "FLOAT")
+    (tmp_path / "truncated.wav").write_bytes((tmp_path / "=1+1.wav").read_bytes()[:100_000])
+    (tmp_path / "more").mkdir()
+    soundfile.write(tmp_path / "more" / "b.FLAC", speech, RATE)
+    (tmp_path / "more" / "list.csv").write_text("file;start;end\nb.FLAC;0;2,5\nb.FLAC;2;1\n")
+
+    result = cli("rbafe.predict", demo_run, *sounds, "truncated.wav", "gone.wav", "more", "more/list.csv", cwd=tmp_path)
+    table = pd.read_csv(io.StringIO(result.stdout), dtype=str, keep_default_na=False)
+    assert result.returncode == 1
+    assert list(table) == ["path", "prediction", "probability", "note"]
+    assert table.path[0] == "'=1+1.wav"
+    reasons = ["", "empty", "", "too short", "silent", "non-finite", "truncated", "missing", "", "", "start"]
+    for row, reason in zip(table.itertuples(), reasons, strict=True):
+        assert reason in row.note
+        assert (row.prediction == "") == (row.probability == "") == bool(reason)
+    assert table.probability[0] == table.probability[8]
+    assert len(table.probability[0]) == len("0.123456")
+
+
+def test_arrays_need_their_rate_and_are_checked(model, speech):
+    with pytest.raises(rbafe.InputError, match="sample_rate"):
+        model.predict(speech)
+    (row,) = model.predict(0 * speech, sample_rate=RATE).itertuples()
+    assert pd.isna(row.prediction)
+    assert "silent" in row.note
