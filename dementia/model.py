@@ -12,7 +12,7 @@ from keras import ops
 from dementia.encoders import ImageEncoder, TextEncoder, load_image_encoder, load_text_encoder, load_tokenizer
 from dementia.layers.detector import Detector
 from dementia.settings import DementiaSettings
-from dementia.spectrogram import SpectrogramImage
+from dementia.spectrogram import SIZE, SUMMARY_SIZE, SpectrogramImage
 from dementia.tokenizer import WordPiece
 from rbafe.core.cache import Entry
 from rbafe.core.loops import Tensor, map_in_batches
@@ -20,7 +20,7 @@ from rbafe.core.network import FrontEnd, Network
 from rbafe.core.signal.level import find_speech
 from rbafe.core.task import Task
 
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 WINDOWS_AT_ONCE = 4
 
 
@@ -28,7 +28,8 @@ WINDOWS_AT_ONCE = 4
 class SpeechAndWordsFrontEnd(FrontEnd):
     """A waveform and its text to `image`, (1, ...), and to `text` and `mask`, (windows, tokens, ...).
 
-    They are pixels and token ids or, where an encoder is given, its output. `summary` is for the linear control.
+    They are pixels and token ids or, where an encoder is given, its output. `summary` holds statistics of the
+    spectrogram; an encoder adds `text_summary`, the mean [CLS] row, or `image_summary`, each band's mean patch.
     """
 
     def __init__(
@@ -49,11 +50,19 @@ class SpeechAndWordsFrontEnd(FrontEnd):
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         image, summary = self.spectrogram.analyse(find_speech(inputs["waveform"], trim_db=self.trim_db))
-        image = self.image_encoder(image[None]) if self.image_encoder else image[None]
-        features = {"image": ops.cast(image, "float16"), "summary": summary[None]}
+        features = {"image": ops.cast(image[None], "float16"), "summary": summary[None]}
+        if self.image_encoder:
+            rows = self.image_encoder(image[None])
+            patches = ops.reshape(rows[:, self.image_encoder.prefix :], (_bands(self.image_encoder), -1, rows.shape[2]))
+            features |= {
+                "image": ops.cast(rows, "float16"),
+                "image_summary": ops.reshape(ops.mean(patches, 1), (1, -1)),
+            }
         if self.tokenizer:
             ids, mask = self.tokenizer.windows(self.tokenizer(inputs["text"]))
             features |= {"text": self._encoded(ids, mask) if self.text_encoder else ids, "mask": mask}
+        if self.text_encoder:
+            features["text_summary"] = ops.mean(ops.cast(features["text"][:, 0], "float32"), axis=0, keepdims=True)
         return features
 
     def _encoded(self, ids: Tensor, mask: Tensor) -> Tensor:
@@ -93,11 +102,13 @@ class DementiaNetwork(Network):
         task: Task,
         *,
         widths: dict[str, int],
+        statistics: dict[str, int],
         text_encoder: TextEncoder | None = None,
         image_encoder: ImageEncoder | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(settings, task, **kwargs)
+        super().__init__(settings, task, statistics, **kwargs)
+        self.statistics = dict(statistics)
         self.widths, self.text_encoder, self.image_encoder = dict(widths), text_encoder, image_encoder
         self.detector = Detector(
             task.outputs,
@@ -141,7 +152,13 @@ class DementiaNetwork(Network):
 
     def get_config(self) -> dict[str, Any]:
         encoders = {"text_encoder": self.text_encoder, "image_encoder": self.image_encoder}
-        return {**super().get_config(), "widths": dict(self.widths), **keras.saving.serialize_keras_object(encoders)}
+        sizes = {"widths": dict(self.widths), "statistics": dict(self.statistics)}
+        return {**super().get_config(), **sizes, **keras.saving.serialize_keras_object(encoders)}
+
+
+def _bands(encoder: ImageEncoder) -> int:
+    """Rows of patches, each a band of frequencies."""
+    return SIZE // encoder.patch
 
 
 def _without_padding(text: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -163,7 +180,10 @@ def build_network(settings: DementiaSettings, task: Task, front_end: FrontEnd) -
     own = _load_encoders(settings) if settings.fine_tune else {}
     encoders = {name: own.get(f"{name}_encoder") or getattr(front_end, f"{name}_encoder") for name in ("text", "image")}
     widths = {name: encoder.width for name, encoder in encoders.items() if encoder}
-    return DementiaNetwork(settings, task, widths=widths, **own)
+    statistics = {"text_summary": widths["text"]} if "text" in widths else {}
+    if image := encoders["image"]:
+        statistics |= {"summary": SUMMARY_SIZE, "image_summary": _bands(image) * image.width}
+    return DementiaNetwork(settings, task, widths=widths, statistics=statistics, **own)
 
 
 def _load_encoders(settings: DementiaSettings) -> dict[str, Any]:

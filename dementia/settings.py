@@ -40,9 +40,11 @@ class DementiaSettings(Settings):
     width: int | None = Field(None, ge=1, description="Project both modalities to this width; the text's if unset.")
 
     @model_validator(mode="after")
-    def _transport_needs_equal_lengths(self) -> Self:
+    def _parts_fit(self) -> Self:
         if self.modality == "both" and self.transport and self.resampler == "none":
             raise ValueError("resampler=none needs transport=false, since transport pairs equally many rows")
+        if self.linear_share and self.fine_tune:
+            raise ValueError("the linear path reads frozen encoders; set fine_tune=false or linear_share=0")
         return self
 
 

@@ -11,6 +11,7 @@ WINDOW, HOP = 2048, 1024
 FLOOR_DB = -35.0  # with active speech at an RMS of 1
 CHUNK_FRAMES = 256
 SUMMARY_BANDS = 32
+SUMMARY_SIZE = 4 * SUMMARY_BANDS  # the spectrogram's mean, and each channel's deviation
 
 
 class SpectrogramImage(SignalLayer):

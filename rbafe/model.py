@@ -8,13 +8,12 @@ from keras import layers, ops
 
 from rbafe.core.cache import Entry
 from rbafe.core.loops import Tensor
-from rbafe.core.network import Examples, FrontEnd, Network, log_probabilities
+from rbafe.core.network import Examples, FrontEnd, Network
 from rbafe.core.signal.level import find_speech
 from rbafe.core.task import Task
 from rbafe.features import six, summary
 from rbafe.layers import TCNN, ARSLIFBiLSTM
 from rbafe.layers.augment import Augment
-from rbafe.layers.linear_path import LinearPath
 from rbafe.layers.lstm import GATES
 from rbafe.settings import RbafeSettings
 
@@ -50,7 +49,7 @@ class RBAFE(Network):
     windows_at_once = 64
 
     def __init__(self, settings: RbafeSettings, task: Task, **kwargs: Any) -> None:
-        super().__init__(settings, task, **kwargs)
+        super().__init__(settings, task, {"summary": summary.SIZE}, **kwargs)
         self.mean, self.scale = self.fitted("mean", (six.COLUMNS,), 0.0), self.fitted("scale", (six.COLUMNS,), 1.0)
         self.augment = Augment(settings.augmentation)
         self.tcnn = TCNN(settings.filters, segment=settings.segment, bin_stride=settings.bin_stride)
@@ -65,7 +64,6 @@ class RBAFE(Network):
             self.lstm = ARSLIFBiLSTM(settings.units, **neuron)
         self.lstm_dropout = layers.Dropout(settings.lstm_dropout)
         self.head = layers.Dense(task.outputs, dtype="float32")
-        self.linear_path = LinearPath(task) if settings.linear_share else None
         self._build_layers()
 
     def _build_layers(self) -> None:
@@ -116,26 +114,11 @@ class RBAFE(Network):
     def _spare_frames(self, features: dict[str, Tensor]) -> Tensor:
         return ops.maximum(ops.shape(features["frames"])[0] - self.settings.window, 0)
 
-    def score(self, features: dict[str, Tensor]) -> Tensor:
-        pooled, share = super().score(features), self.settings.linear_share
-        if not self.linear_path:
-            return pooled
-        linear = self.linear_path(features["summary"])[0]
-        if self.task.classes:
-            return ops.softmax((1 - share) * log_probabilities(pooled) + share * linear)
-        return (1 - share) * pooled + share * linear
-
     def adapt(self, train: Examples) -> None:
         super().adapt(train)
         frames = self._sample(train).reshape(-1, six.COLUMNS).astype("float32")
         self.mean.assign(frames.mean(axis=0))
         self.scale.assign(np.maximum(frames.std(axis=0), 1e-3))
-        if self.linear_path:
-            self.linear_path.fit(train)
-
-    def finish(self, known: Examples) -> None:
-        if self.linear_path:
-            self.linear_path.fit(known)
 
     def after_epoch(self) -> dict[str, float]:
         adaptive = self.settings.lstm and self.lstm.neuron.adaptive

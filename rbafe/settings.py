@@ -13,6 +13,7 @@ Gate = Literal["arslif", "sigmoid", "soft_threshold", "lif", "target_rate_lif", 
 class RbafeSettings(Settings):
     epochs: int = with_default("epochs", 20)
     patience: int = with_default("patience", 6)
+    linear_share: float = with_default("linear_share", 0.8)
     crops: int = with_default("crops", 4)
 
     window: int = Field(64, ge=4, le=4096, description="Frames per window; shorter recordings are repeated.")
@@ -36,10 +37,6 @@ class RbafeSettings(Settings):
     tau_adapt: float = Field(1000.0, gt=0, description="The threshold's time constant, in steps.")
     alpha: float = Field(0.6, ge=0, description="The weight of the error from the fixed target rate.")
     beta: float = Field(0.4, ge=0, description="The weight of the error from the adaptive target rate.")
-
-    linear_share: float = Field(
-        0.8, ge=0, le=1, description="The linear path's share of the answer; 0 leaves the network alone."
-    )
 
     @model_validator(mode="after")
     def _whole_segments(self) -> Self:

@@ -72,7 +72,8 @@ class FoldRunner:
         history = trainer.fit(train, validation, seed=seed, folder=scratch, title=title)
         copy_variables(trainer.network, network)
         record = {"history": history, "best_epoch": best_epoch(history), "calibrated": self._calibrate(validation)}
-        network.finish(self.examples.at(np.concatenate([fold.train, fold.validation])))
+        # The validation speakers have done their job, and the linear path needs no early stopping.
+        network.fit_linear_path(self.examples.at(np.concatenate([fold.train, fold.validation])))
         return record | network.inspect(validation)
 
     def _calibrate(self, validation: Examples) -> bool:

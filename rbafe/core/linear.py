@@ -45,12 +45,18 @@ def fit_linear(
         return _fit_path(inputs, targets, classes, emphasis, PENALTIES[[losses.argmin()]])[0]
 
 
+def standardisation(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's mean and scale, and whether it varies at all."""
+    mean, deviation = inputs.mean(axis=0), inputs.std(axis=0)
+    varies = deviation > 1e-6 * (1 + np.abs(mean))
+    return mean, np.where(varies, deviation, 1.0), varies
+
+
 def _fit_path(
     inputs: np.ndarray, targets: np.ndarray, classes: int, emphasis: np.ndarray | float, penalties: np.ndarray
 ) -> list[Linear]:
-    mean, deviation = inputs.mean(axis=0), inputs.std(axis=0)
-    varies = deviation > 1e-6 * (1 + np.abs(mean))
-    scale, emphasis = np.where(varies, deviation, 1.0), varies * emphasis
+    mean, scale, varies = standardisation(inputs)
+    emphasis = varies * emphasis
     scaled = np.clip((inputs - mean) / scale, -OUTLIER, OUTLIER) * emphasis
     classifier = LogisticRegression(class_weight="balanced", max_iter=1000, warm_start=True)
     models = []

@@ -1,7 +1,7 @@
 """What a model supplies to the runner: a front end and a network."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from keras import ops
 
 from rbafe.core.cache import Entry
+from rbafe.core.linear_path import LinearPath
 from rbafe.core.loops import Tensor, map_in_batches
 from rbafe.core.settings import Settings
 from rbafe.core.task import Task
@@ -49,10 +50,12 @@ class Network(keras.Model):
     settings_type: ClassVar[type[Settings]]
     windows_at_once: ClassVar[int]
 
-    def __init__(self, settings: Settings, task: Task, **kwargs: Any) -> None:
+    def __init__(self, settings: Settings, task: Task, statistics: Mapping[str, int], **kwargs: Any) -> None:
+        """`statistics` are the names and sizes of the features that a linear path would read."""
         super().__init__(**kwargs)
         self.settings: Any = settings
         self.task = task
+        self.linear_path = LinearPath(task, statistics) if settings.linear_share else None
         self.centre, self.spread = self.fitted("centre", (), 0.0), self.fitted("spread", (), 1.0)
         self.score_range = self.fitted("score_range", (2,), 0.0)
         self.temperature = self.fitted("temperature", (), 1.0)
@@ -80,9 +83,11 @@ class Network(keras.Model):
             self.centre.assign(train.targets.mean())
             self.spread.assign(train.targets.std() or 1.0)
             self.score_range.assign(self.task.score_range or (train.targets.min(), train.targets.max()))
+        self.fit_linear_path(train)
 
-    def finish(self, known: Examples) -> None:
-        """Fit again what needs no early stopping, now that the validation speakers have done their job."""
+    def fit_linear_path(self, examples: Examples) -> None:
+        if self.linear_path:
+            self.linear_path.fit(examples)
 
     def after_epoch(self) -> dict[str, float]:
         """Figures to follow through training, beside the losses."""
@@ -93,7 +98,15 @@ class Network(keras.Model):
         return {}
 
     def score(self, features: dict[str, Tensor]) -> Tensor:
-        """(outputs,): uncalibrated probabilities or the score, pooled over all windows."""
+        """(outputs,): uncalibrated probabilities or the score."""
+        pooled, share = self._pooled_windows(features), self.settings.linear_share
+        if not self.linear_path:
+            return pooled
+        if self.task.classes:
+            return ops.softmax((1 - share) * _log(pooled) + share * self.linear_path.score(features))
+        return (1 - share) * pooled + share * self.linear_path.score(features)
+
+    def _pooled_windows(self, features: dict[str, Tensor]) -> Tensor:
         total = self.window_count(features)
 
         def batch(first: Tensor, count: Tensor) -> Tensor:
@@ -114,7 +127,7 @@ class Network(keras.Model):
         """What `score` gave, as calibrated probabilities or as a score within its scale."""
         if not self.task.classes:
             return ops.clip(raw, self.score_range[0], self.score_range[1])
-        return ops.softmax(log_probabilities(raw) / self.temperature + ops.log(self.prior))
+        return ops.softmax(_log(raw) / self.temperature + ops.log(self.prior))
 
     def get_config(self) -> dict[str, Any]:
         # A model may be shared, so it does not say where its owner keeps the data.
@@ -127,5 +140,5 @@ class Network(keras.Model):
         return cls(cls.settings_type(**config["settings"]), Task(**parts.pop("task")), **parts)
 
 
-def log_probabilities(probabilities: Tensor) -> Tensor:
+def _log(probabilities: Tensor) -> Tensor:
     return ops.log(ops.maximum(probabilities, 1e-12))

@@ -57,6 +57,7 @@ class Settings(DataSettings):
         "auto", description="For training; `auto` is mixed on a GPU. Scoring is always in float32."
     )
 
+    linear_share: float = Field(0.0, ge=0, le=1, description="The linear path's share of the answer.")
     pooling: Literal["mean", "vote"] = Field("mean", description="How windows, then recordings, give one class.")
     calibrate: bool = Field(True, description="Calibrate probabilities, given enough validation speakers.")
     covariates: tuple[str, ...] = Field((), description="Columns to try as controls, besides `age` and `sex`.")
