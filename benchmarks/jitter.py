@@ -34,9 +34,7 @@ def main():
     pairs = np.array([(ours(signal), praats(signal)) for signal in signals])
     pairs = pairs[np.isfinite(pairs).all(axis=1)]
     medians = np.median(pairs, axis=0)
-    print(
-        f"{len(pairs)} recordings: Spearman {spearmanr(pairs)[0]:.3f}; median {medians[0]:.2%}, Praat's {medians[1]:.2%}"
-    )
+    print(f"{len(pairs)} files: Spearman {spearmanr(pairs)[0]:.3f}; median {medians[0]:.2%}, Praat's {medians[1]:.2%}")
 
 
 if __name__ == "__main__":

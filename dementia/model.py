@@ -20,7 +20,7 @@ from rbafe.core.network import FrontEnd, Network
 from rbafe.core.signal.level import find_speech
 from rbafe.core.task import Task
 
-FEATURES_VERSION = 2
+FEATURES_VERSION = 3
 WINDOWS_AT_ONCE = 4
 
 

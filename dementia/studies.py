@@ -26,8 +26,10 @@ def smoothing() -> Study:
     for name, changes in VARIANTS.items():
         arms.append(Arm(name, {**changes, "label_smoothing": PAPERS_SMOOTHING}, against=name))
         arms.append(Arm(f"{name}, hard labels", {**changes, "label_smoothing": 0}, against=name))
-    about = "Each variant with the paper's label smoothing and without, as in Tables 3 and 4, on raw probabilities."
-    return Study("Label smoothing", about, arms, CALIBRATION + PERFORMANCE, defaults={"calibrate": False})
+    about = (
+        "Each variant with the paper's label smoothing and without, as in Tables 3 and 4, judged on raw probabilities."
+    )
+    return Study("Label smoothing", about, arms, CALIBRATION + PERFORMANCE)
 
 
 def ablation() -> Study:

@@ -17,7 +17,7 @@ from rbafe.layers.augment import Augment
 from rbafe.layers.lstm import GATES
 from rbafe.settings import RbafeSettings
 
-FEATURES_VERSION = 3
+FEATURES_VERSION = 5
 SAMPLED_CROPS = 512  # enough for means, deviations and firing rates
 OUTLIER = 6.0  # standard deviations
 

@@ -81,7 +81,7 @@ class Trainer:
                     shuffle=False,
                     verbose=0,
                     callbacks=[
-                        keras.callbacks.LearningRateScheduler(self._learning_rate),
+                        keras.callbacks.LearningRateScheduler(lambda epoch, _: self.learning_rate(epoch)),
                         keras.callbacks.LambdaCallback(on_epoch_end=end_epoch),
                         keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: bar.update()),
                     ],
@@ -89,7 +89,7 @@ class Trainer:
         load_variables(best, network.variables)
         return history
 
-    def _learning_rate(self, epoch: int, _previous: float) -> float:
+    def learning_rate(self, epoch: int) -> float:
         settings = self.network.settings
         return settings.learning_rate * settings.decay ** (epoch // settings.decay_every)
 

@@ -16,7 +16,7 @@ HOP = 1024  # also the window: the paper's frames do not overlap
 BINS = 64
 MEL_BANDS = 128
 ENVELOPE_STEPS = 4  # per frame; pauses and syllables need finer time than frames have
-FLOOR_DB = -40.0  # with active speech at an RMS of 1
+FLOOR_DB = -35.0  # with active speech at an RMS of 1; about the rounding noise of a quiet 16-bit file
 
 # A frame is stored as one row, and spread into its six channels only when a window is read.
 MFCC, DELTA, DELTA2, CQT = (slice(index * BINS, (index + 1) * BINS) for index in range(4))

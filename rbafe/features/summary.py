@@ -8,14 +8,14 @@ from rbafe.features import six
 from rbafe.features.harmonics import LOWEST_HZ
 
 CEPSTRA = 20
-UNVOICED_CEPSTRA = 8
+BROAD_CEPSTRA = 8  # those that give the spectrum's broad shape
 PAUSE_SECONDS = (0.2, 0.6)  # both longer than the silence put between joined turns
 SYLLABLE_SECONDS = 0.13
 SYLLABLE_DB = 2.0  # how far a syllable's peak stands above the dip beside it
 RHYTHM_HZ = np.array([0.5, 2, 3, 4.5, 6.5, 10, 16, 43])  # the edges of the envelope's modulation bands
 RHYTHM_STEPS = 256
 
-SIZE = 3 * CEPSTRA + UNVOICED_CEPSTRA + 10 + 8 + 8 + 7 + 12  # then voice, harmonics, loudness, rhythm and timing
+SIZE = 3 * CEPSTRA + 2 * BROAD_CEPSTRA + 10 + 8 + 8 + 7 + 12  # then voice, harmonics, loudness, rhythm and timing
 
 
 def summarise(rows: Tensor, sample_rate: int) -> Tensor:
@@ -29,18 +29,25 @@ def summarise(rows: Tensor, sample_rate: int) -> Tensor:
     sounding = ops.cast(envelope > ops.clip(floor + 6, -25.0, -12.0), "float32")
     spoken = ops.mean(ops.reshape(sounding, (-1, six.ENVELOPE_STEPS)), axis=1, keepdims=True)
     steps_per_second = sample_rate * six.ENVELOPE_STEPS / six.HOP
-    unvoiced = spoken * ops.cast(columns(six.PITCH, 1) == 0, "float32")
+    level = ops.mean(ops.reshape(envelope, (-1, six.ENVELOPE_STEPS)), axis=1, keepdims=True)
     statistics = [
         *_moments(columns(six.MFCC.start, CEPSTRA), spoken),
         _moments(columns(six.DELTA.start, CEPSTRA), spoken)[1],
-        _moments(columns(six.MFCC.start, UNVOICED_CEPSTRA), unvoiced)[0],
+        *_shape_by_effort(columns(six.MFCC.start, BROAD_CEPSTRA), columns(six.PITCH, 1), level, spoken),
         *_voice(*(columns(column, 1) for column in (six.PITCH, six.JITTER, six.PERIODICITY)), spoken),
-        *_harmonics(rows[:, six.CQT], columns(six.PITCH, 1), envelope),
+        *_harmonics(rows[:, six.CQT], columns(six.PITCH, 1), level[:, 0]),
         *_loudness(envelope[:, None], sounding[:, None]),
         _rhythm(envelope, steps_per_second),
         *_timing(envelope, sounding, steps_per_second),
     ]
     return ops.reshape(ops.concatenate([ops.reshape(value, (-1,)) for value in statistics]), (SIZE,))
+
+
+def _shape_by_effort(cepstra: Tensor, pitch: Tensor, level: Tensor, spoken: Tensor) -> list[Tensor]:
+    """The spectrum of unvoiced sounds, and how that of loud voice differs from soft, whatever the microphone."""
+    voiced, loud = ops.cast(pitch > 0, "float32"), ops.sigmoid(2 * level)
+    of_loud, of_soft = (_moments(cepstra, voiced * share + 1e-6)[0] for share in (loud, 1 - loud))
+    return [_moments(cepstra, spoken * (1 - voiced))[0], of_loud - of_soft]
 
 
 def _voice(pitch: Tensor, jitter: Tensor, periodicity: Tensor, spoken: Tensor) -> list[Tensor]:
@@ -61,12 +68,11 @@ def _voice(pitch: Tensor, jitter: Tensor, periodicity: Tensor, spoken: Tensor) -
     ]
 
 
-def _harmonics(cqt: Tensor, pitch: Tensor, envelope: Tensor) -> tuple[Tensor, Tensor]:
+def _harmonics(cqt: Tensor, pitch: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
     """The first two harmonics against each other, the whole frame and the troughs above them: breathiness."""
     above_pitch = np.float32([0, 6, 12, 16])
     bins = ops.minimum(ops.cast(ops.round(_semitones(pitch) + above_pitch), "int32"), six.BINS - 1)
     first, trough, second, next_trough = ops.unstack(ops.cast(ops.take_along_axis(cqt, bins, 1), "float32"), 4, 1)
-    level = ops.mean(ops.reshape(envelope, (-1, six.ENVELOPE_STEPS)), axis=1)
     contrasts = ops.stack([first - second, first - level, first - trough, second - next_trough], axis=1)
     return _moments(contrasts, ops.cast(pitch > 0, "float32"))
 

@@ -11,7 +11,6 @@ from rbafe.studies.robustness import NoiseProbe, robustness_sections
 from rbafe.studies.thresholds import threshold_sections
 
 COLUMNS = ("precision", "accuracy", "recall", "f1_positive", "f1_macro", "uar", "auc", "mae", "rmse")
-NETWORK_ALONE = {"linear_share": 0}  # The linear path is the same in every arm, and would hide their differences.
 
 # A fixed threshold must start within reach of the currents, or the gate never opens. Adaptive ones find their own.
 FIXED = {"threshold": 0.05}
@@ -30,13 +29,13 @@ GATES_OF_FIGURE_7 = GATES[:5]
 
 def gates() -> Study:
     about = "ARSLIF against seven other gates in the same network, as in section IV-E and Table III."
-    return Study("Gates", about, GATES, COLUMNS, NETWORK_ALONE, sections=_firing)
+    return Study("Gates", about, GATES, COLUMNS, sections=_firing)
 
 
 def noise(noise: Path | None = None, rooms: Path | None = None) -> Study:
     about = "Five gates, each trained once on clean speech and tested on the same draws of noise, as in Fig. 7."
     probe = NoiseProbe(noise, rooms)
-    return Study("Noise", about, GATES_OF_FIGURE_7, COLUMNS, NETWORK_ALONE, probe, robustness_sections)
+    return Study("Noise", about, GATES_OF_FIGURE_7, COLUMNS, probe, robustness_sections)
 
 
 def ablation() -> Study:
@@ -45,7 +44,7 @@ def ablation() -> Study:
         Arm("Without multi-head attention", {"attention": False}),
         Arm("Without Bi-LSTM", {"lstm": False}),
     ]
-    return Study("Ablation of RBA-FE", "One part at a time is taken out, as in Table IV.", arms, COLUMNS, NETWORK_ALONE)
+    return Study("Ablation of RBA-FE", "One part at a time is taken out, as in Table IV.", arms, COLUMNS)
 
 
 def thresholds() -> Study:
@@ -58,7 +57,7 @@ def thresholds() -> Study:
         for share in (0, 30, 60, 90, 100)
     ]
     about = "How the thresholds move in training at each target rate error ratio, alpha / (alpha + beta), as in Fig. 6."
-    return Study("Thresholds", about, arms, COLUMNS, NETWORK_ALONE, sections=threshold_sections)
+    return Study("Thresholds", about, arms, COLUMNS, sections=threshold_sections)
 
 
 def _firing(outcomes: Sequence[Outcome]) -> list[Section]:

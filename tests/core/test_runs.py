@@ -12,9 +12,11 @@ import pandas as pd
 import pytest
 
 import rbafe
+from rbafe.core.configuration import resolve_settings
 from rbafe.core.job import prepare
 from rbafe.core.runner import run
 from rbafe.settings import FAMILY, RbafeSettings
+from tests.corpora import makers
 
 TINY = {"window": 16, "segment": 16, "filters": 8, "bin_stride": 8, "units": 8, "crops": 1, "batch_size": 16}
 
@@ -96,3 +98,24 @@ def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
         12,
         12,
     ]
+
+
+def test_avec2014_headlines_unheard_speakers_beside_the_challenge_protocol(tmp_path):
+    visits = {
+        "train": {"901_1": 4, "901_2": 10, "902_1": 30, "903_1": 20, "904_1": 1},
+        "dev": {"905_1": 12, "906_1": 40, "902_2": 28},
+        "test": {"901_3": 6, "905_2": 14, "907_1": 10, "907_2": 20, "908_1": 33},
+    }
+    for split, scores in visits.items():
+        for visit, score in scores.items():
+            makers.encoded(tmp_path / split / "Freeform" / f"{visit}_Freeform_video.mp4", video=True)
+            makers.write(tmp_path / "label" / f"{visit}_Depression.csv", str(score))
+    settings = resolve_settings(FAMILY, None, {"dataset": "avec2014", "data": str(tmp_path), **TINY, "epochs": 1})
+    record = run(prepare(FAMILY, settings), tmp_path / "run")
+    rows = pd.read_csv(tmp_path / "run" / "predictions.csv")
+    assert record["folds"][0]["speakers"]["validation"] == ["905", "906"]
+    assert rows.heard.tolist() == [True, True, False, False, False]
+    people = rows[~rows.heard].groupby("speaker").prediction.mean()
+    assert record["results"]["session"]["rmse"]["value"] == pytest.approx(np.mean((people - [15, 33]) ** 2) ** 0.5)
+    challenge = np.mean((rows.prediction - list(visits["test"].values())) ** 2) ** 0.5
+    assert record["challenge_protocol"]["results"]["rmse"]["value"] == pytest.approx(challenge)

@@ -178,9 +178,9 @@ def test_a_model_that_cannot_be_found_is_named(model, monkeypatch):
     [
         "google/bert_uncased_L-2_H-128_A-2",
         "sentence-transformers/all-MiniLM-L6-v2",
-        "google-bert/bert-base-uncased",
-        MULTILINGUAL,
-        "google/vit-base-patch16-224",
+        pytest.param("google-bert/bert-base-uncased", marks=pytest.mark.slow),
+        pytest.param(MULTILINGUAL, marks=pytest.mark.slow),
+        pytest.param("google/vit-base-patch16-224", marks=pytest.mark.slow),
         "facebook/dinov2-small",
     ],
 )

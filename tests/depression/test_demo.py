@@ -111,3 +111,15 @@ def test_arrays_need_their_rate_and_are_checked(model, speech):
     (row,) = model.predict(0 * speech, sample_rate=RATE).itertuples()
     assert pd.isna(row.prediction)
     assert "silent" in row.note
+
+
+@pytest.mark.shared
+def test_formats_levels_and_channels_give_the_same_answer(model, shared, tmp_path):
+    folder = shared / "formats"
+    expected = pd.read_csv(folder / "expected.csv")
+    paths = [folder / row.path for row in expected.itertuples() if row.path.startswith("speech/") and row.rate >= 22050]
+    speech, rate = soundfile.read(folder / "speech" / "original_pcm16.wav")
+    soundfile.write(tmp_path / "quiet.wav", speech / np.abs(speech).max() / 100, rate, "PCM_16")
+    probabilities = model.predict([*paths, tmp_path / "quiet.wav"]).probability
+    assert probabilities.notna().sum() > 15
+    assert np.ptp(probabilities) < 0.15

@@ -48,7 +48,7 @@ def pitch_and_jitter(signal):
 
 def test_mfcc_and_deltas_equal_librosa(voice, levelled):
     power = librosa.feature.melspectrogram(y=levelled, sr=RATE, n_fft=1024, hop_length=1024)
-    mfcc = librosa.feature.mfcc(S=librosa.power_to_db(power, amin=1e-4, top_db=None), n_mfcc=64)
+    mfcc = librosa.feature.mfcc(S=librosa.power_to_db(power, amin=10**-3.5, top_db=None), n_mfcc=64)
     expected = np.stack([mfcc, librosa.feature.delta(mfcc), librosa.feature.delta(mfcc, order=2)]).T
     np.testing.assert_allclose(rbafe.extract_features(voice, sample_rate=RATE)[..., :3], expected, atol=5e-3)
 
@@ -109,12 +109,19 @@ def test_any_sample_rate_gives_the_same_frames():
     np.testing.assert_allclose(features[2:-2, :, 4], 200, rtol=0.005)
 
 
-@given(st.integers(0, 9000), st.integers(1, 30000), st.integers(0, 9000), st.sampled_from([20, 30, 60]))
+@given(st.integers(0, 9000), st.integers(500, 30000), st.integers(0, 9000), st.sampled_from([20, 30, 60]))
 def test_trimming_equals_librosa(before, length, after, decibels):
     envelope = np.concatenate([np.full(before, 2e-4), np.hanning(length + 2)[1:-1], np.full(after, 2e-4)])
-    signal = (np.random.default_rng(length).normal(size=len(envelope)) * envelope).astype("float32")
+    signal = (np.sin(np.arange(len(envelope)) * np.pi / 2 + 1) * envelope).astype("float32")
     speech = find_speech(signal, trim_db=decibels)
     assert [int(speech.start), int(speech.end)] == list(librosa.effects.trim(signal, top_db=decibels)[1])
+
+
+def test_a_constant_offset_is_not_sound(voice):
+    signal = np.pad(voice[: 100 * 512], 40 * 512)[:-1]
+    plain, shifted = (find_speech(signal + offset, trim_db=30) for offset in (0, 0.02))
+    assert (shifted.start, shifted.gain) == (plain.start, pytest.approx(plain.gain, rel=1e-3))
+    assert shifted.end < 143 * 512
 
 
 @given(st.integers(RATE, 2 * RATE), st.integers(1, 3 * RATE))

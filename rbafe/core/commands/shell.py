@@ -36,12 +36,12 @@ def add_set_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="change settings")
 
 
-def settings_from(arguments: argparse.Namespace, family: "Family") -> "Settings":
+def settings_from(arguments: argparse.Namespace, family: "Family", **over_config: object) -> "Settings":
     from rbafe.core.configuration import parse_assignments, resolve_settings
 
     options = {key: getattr(arguments, key) for key in ("dataset", "data", "target", "seed")}
     chosen = parse_assignments(arguments.set) | {key: value for key, value in options.items() if value is not None}
-    return resolve_settings(family, arguments.config, chosen)
+    return resolve_settings(family, arguments.config, over_config | chosen)
 
 
 def execute(

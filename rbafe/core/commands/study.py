@@ -34,12 +34,13 @@ def _study(catalogue: str, folders: Sequence[str], family: "Family", arguments: 
     from rbafe.core.studies.plan import plan_study
     from rbafe.core.studies.report import write_study_report
 
-    settings = with_absolute_paths(settings_from(arguments, family))
     make = getattr(importlib.import_module(catalogue), arguments.study)
     given = {option: folder for option in folders if (folder := getattr(arguments, option))}
     if unused := given.keys() - inspect.signature(make).parameters.keys():
         raise InputError(f"The {arguments.study} study has no use for --{min(unused)}; leave it out.")
     study = make(**given)
+    # The linear path is the same in every arm, and would hide their differences.
+    settings = with_absolute_paths(settings_from(arguments, family, linear_share=0))
     runs = plan_study(family, study, settings, arguments.out, overwrite=arguments.overwrite)
     left, networks = sum(not run.is_finished() for run in runs), len(runs[0].job.plan.folds)
     tell(f"This study has {len(runs)} runs, {left} still to make. Each trains {networks} networks (folds x seeds).")

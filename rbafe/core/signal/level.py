@@ -12,11 +12,12 @@ ACTIVE_DB = 30.0
 def find_speech(waveform: Tensor, *, trim_db: float | None) -> Speech:
     """Trim as `librosa.effects.trim` does, and scale so that the active speech has an RMS of 1.
 
-    Trailing zeros are trimmed too, so padding a recording changes nothing.
+    Trailing zeros are trimmed too, so padding a recording changes nothing. A constant offset, which cheap converters
+    and 8-bit files have, does not count as sound.
     """
     whole = Speech(waveform, ops.convert_to_tensor(0), ops.shape(waveform)[0], 1.0)
     blocks = map_chunks(
-        lambda chunk, _: ops.mean(ops.square(ops.reshape(chunk.samples[TRIM_HOP:], (-1, TRIM_HOP))), axis=1),
+        lambda chunk, _: ops.var(ops.reshape(chunk.samples[TRIM_HOP:], (-1, TRIM_HOP)), axis=1),
         whole,
         hop=TRIM_HOP,
         margin=TRIM_HOP,

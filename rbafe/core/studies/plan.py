@@ -34,7 +34,7 @@ class ArmRun:
 
 def plan_study(family: Family, study: Study, settings: Settings, folder: Path, *, overwrite: bool) -> list[ArmRun]:
     chosen = settings.model_dump(include=settings.model_fields_set)
-    base = checked(family, {"repeats": SEEDS, **study.defaults, **chosen})
+    base = checked(family, {"repeats": SEEDS, **chosen})
     recipes = [checked(family, {**base.model_dump(), **arm.changes}) for arm in study.arms]
     probe = study.probe.identity if study.probe else ""
     identity = f"format: {STUDY_FORMAT}\nstudy: {study.title}\nprobe: {probe}\n{to_yaml(base)}"

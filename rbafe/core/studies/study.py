@@ -1,7 +1,7 @@
 """What a study is made of."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
@@ -46,6 +46,5 @@ class Study:
     about: str
     arms: Sequence[Arm]
     columns: Sequence[str]  # the metrics of the paper's table; those that do not apply to the task are left out
-    defaults: Mapping[str, Any] = field(default_factory=dict)  # for settings that the user and config leave alone
     probe: Probe | None = None
     sections: Callable[[Sequence[Outcome]], list[Section]] = lambda outcomes: []
