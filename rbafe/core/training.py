@@ -39,7 +39,8 @@ class Trainer:
         )
         network.compile(keras.optimizers.Adam(weight_decay=settings.weight_decay or None), self.loss)
         network.optimizer.build(network.trainable_variables)
-        self._optimizer_start = [0 if variable.shape else variable.numpy() for variable in network.optimizer.variables]
+        # Moments start at zero. Of the scalars, the loss scale does not.
+        self._optimizer_start = [0 if variable.ndim else variable.numpy() for variable in network.optimizer.variables]
 
     def start_from(self, untrained: Network) -> None:
         copy_variables(untrained, self.network)

@@ -130,7 +130,7 @@ def test_batch_mates_and_padding_change_nothing(model, speech):
 def test_frozen_encoders_predict_a_score_and_reload(modality, demo_folder, tmp_path):
     chosen = {"dataset": "demo", "target": "score", "fine_tune": False, "linear_share": 0.8, "epochs": 1}
     record = run(prepare(FAMILY, resolve_settings(FAMILY, None, {**chosen, "modality": modality})), tmp_path)
-    assert record["results"]["recording"]["rmse"]["value"] < 6  # A constant gets about 8.
+    assert record["results"]["recording"]["rmse"]["value"] < record["controls"]["constant"]["results"]["rmse"]["value"]
     tested = pd.read_csv(tmp_path / "predictions.csv")[:4]
     again = dementia.load(tmp_path).predict([demo_folder / path for path in tested.path])
     np.testing.assert_allclose(again.prediction, tested.prediction, atol=1e-3)

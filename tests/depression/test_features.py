@@ -120,7 +120,7 @@ def test_trimming_equals_librosa(before, length, after, decibels):
 def test_a_constant_offset_is_not_sound(voice):
     signal = np.pad(voice[: 100 * 512], 40 * 512)[:-1]
     plain, shifted = (find_speech(signal + offset, trim_db=30) for offset in (0, 0.02))
-    assert (shifted.start, shifted.gain) == (plain.start, pytest.approx(plain.gain, rel=1e-3))
+    assert (int(shifted.start), float(shifted.gain)) == (int(plain.start), pytest.approx(float(plain.gain), rel=1e-3))
     assert shifted.end < 143 * 512
 
 
