@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from dementia.settings import FAMILY
-from rbafe.core.saved import open_run
-from rbafe.core.trained import TrainedModel
+from rbafe.core.model.saved import open_run
+from rbafe.core.model.trained import TrainedModel
 
 
 def load(run: str | os.PathLike[str], **settings: Any) -> TrainedModel:

@@ -16,7 +16,7 @@ from dementia.spectrogram import SIZE, SUMMARY_SIZE, SpectrogramImage
 from dementia.tokenizer import WordPiece
 from rbafe.core.cache import Entry
 from rbafe.core.loops import Tensor, map_in_batches
-from rbafe.core.network import FrontEnd, Network
+from rbafe.core.model.network import FrontEnd, Network
 from rbafe.core.signal.level import find_speech
 from rbafe.core.task import Task
 

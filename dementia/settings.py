@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from dementia.vocabulary import require_language
 from dementia.words import read_words
-from rbafe.core.family import Family
+from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings, with_default
 
 

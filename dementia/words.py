@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dementia.asr import Transcriber
 from dementia.transcripts import read_transcript
-from rbafe.core.family import Words
+from rbafe.core.model.family import Words
 from rbafe.core.recording import Recording
 
 if TYPE_CHECKING:

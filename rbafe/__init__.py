@@ -12,6 +12,6 @@ __getattr__ = lazy_names(
         "extract_features": "rbafe.features.extract",
         "layers": "rbafe.layers",
         "load": "rbafe.api",
-        "load_audio": "rbafe.core.audio",
+        "load_audio": "rbafe.core.audio.reading",
     },
 )

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from rbafe.core.saved import open_run
-from rbafe.core.trained import TrainedModel
+from rbafe.core.model.saved import open_run
+from rbafe.core.model.trained import TrainedModel
 from rbafe.settings import FAMILY
 
 

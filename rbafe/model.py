@@ -8,7 +8,7 @@ from keras import layers, ops
 
 from rbafe.core.cache import Entry
 from rbafe.core.loops import Tensor
-from rbafe.core.network import Examples, FrontEnd, Network
+from rbafe.core.model.network import Examples, FrontEnd, Network
 from rbafe.core.signal.level import find_speech
 from rbafe.core.task import Task
 from rbafe.features import six, summary
@@ -134,7 +134,7 @@ class RBAFE(Network):
     def _sample(self, examples: Examples) -> np.ndarray:
         random = np.random.default_rng(0)
         positions = np.resize(random.permutation(len(examples.entries)), SAMPLED_CROPS)
-        return np.stack([self.crop(examples.entries[position], random)["frames"] for position in positions])
+        return np.stack([self.crop(examples.entries[position], random)["frames"] for position in positions.tolist()])
 
 
 def build_front_end(settings: RbafeSettings) -> FrontEnd:

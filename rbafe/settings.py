@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from rbafe.core.family import Family
+from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings, with_default
 
 Gate = Literal["arslif", "sigmoid", "soft_threshold", "lif", "target_rate_lif", "adex", "srm", "mat"]

@@ -1,9 +1,12 @@
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from rbafe.core.backend import ENVIRONMENT
@@ -45,11 +48,15 @@ def cli():
 
 @pytest.fixture(scope="session")
 def demo_training(cli, tmp_path_factory):
-    """The README's demo: its folder, and what it printed."""
-    folder = tmp_path_factory.mktemp("demo")
-    result = cli("rbafe.train", "--dataset", "demo", cwd=folder)
-    assert result.returncode == 0, result.stderr
-    return folder / "runs" / "demo", result
+    """The README's demo, trained once for all workers: its folder, and what it printed."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    with FileLock(folder / "demo.lock"):
+        if not (folder / "printed.json").exists():
+            result = cli("rbafe.train", "--dataset", "demo", cwd=folder)
+            assert result.returncode == 0, result.stderr
+            (folder / "printed.json").write_text(json.dumps({"stdout": result.stdout, "stderr": result.stderr}))
+    return folder / "runs" / "demo", SimpleNamespace(**json.loads((folder / "printed.json").read_text()))
 
 
 @pytest.fixture(scope="session")

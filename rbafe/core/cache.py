@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from rbafe.core.audio import fingerprint, read_source
+from rbafe.core.audio.reading import fingerprint, read_source
 from rbafe.core.cache_folder import cache_folder
 from rbafe.core.errors import AudioError, InputError
 from rbafe.core.files import written_whole
@@ -81,4 +81,6 @@ def cached_features(
 
 
 def _checksum(features: Mapping[str, np.ndarray]) -> str:
-    return repr([(name, str(array.dtype), array.shape, zlib.crc32(array)) for name, array in sorted(features.items())])
+    return repr(
+        [(name, str(array.dtype), array.shape, zlib.crc32(array.data)) for name, array in sorted(features.items())]
+    )

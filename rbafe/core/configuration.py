@@ -8,9 +8,9 @@ import yaml
 from pydantic import ValidationError
 
 from rbafe.core.errors import InputError, nearest
-from rbafe.core.family import Family
 from rbafe.core.files import decode_text
 from rbafe.core.limits import MAX_YAML_BYTES
+from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings
 
 SECTIONS = ("rbafe", "dementia")  # keys under these apply to one model alone

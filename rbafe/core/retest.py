@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from rbafe.core.corpus_features import control_inputs, corpus_features
 from rbafe.core.evaluation.controls import controls_for
 from rbafe.core.evaluation.predictions import for_export, prediction_rows
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
 from rbafe.core.evaluation.transfer import Transfer, in_own_terms
-from rbafe.core.job import Job
+from rbafe.core.model.saved import SavedRun
+from rbafe.core.model.scorer import on_features
+from rbafe.core.model.trained import TrainedModel
 from rbafe.core.report.run_report import write_report
-from rbafe.core.runner import describe, write_results
-from rbafe.core.saved import SavedRun
-from rbafe.core.scorer import on_features
-from rbafe.core.trained import TrainedModel
+from rbafe.core.training.corpus_features import control_inputs, corpus_features
+from rbafe.core.training.job import Job
+from rbafe.core.training.runner import describe, write_results
 
 
 def retest(saved: SavedRun, job: Job, transfer: Transfer, folder: Path) -> dict[str, Any]:

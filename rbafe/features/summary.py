@@ -30,12 +30,13 @@ def summarise(rows: Tensor, sample_rate: int) -> Tensor:
     spoken = ops.mean(ops.reshape(sounding, (-1, six.ENVELOPE_STEPS)), axis=1, keepdims=True)
     steps_per_second = sample_rate * six.ENVELOPE_STEPS / six.HOP
     level = ops.mean(ops.reshape(envelope, (-1, six.ENVELOPE_STEPS)), axis=1, keepdims=True)
+    pitch = columns(six.PITCH, 1)
     statistics = [
         *_moments(columns(six.MFCC.start, CEPSTRA), spoken),
         _moments(columns(six.DELTA.start, CEPSTRA), spoken)[1],
-        *_shape_by_effort(columns(six.MFCC.start, BROAD_CEPSTRA), columns(six.PITCH, 1), level, spoken),
-        *_voice(*(columns(column, 1) for column in (six.PITCH, six.JITTER, six.PERIODICITY)), spoken),
-        *_harmonics(rows[:, six.CQT], columns(six.PITCH, 1), level[:, 0]),
+        *_shape_by_effort(columns(six.MFCC.start, BROAD_CEPSTRA), pitch, level, spoken),
+        *_voice(pitch, columns(six.JITTER, 1), columns(six.PERIODICITY, 1), spoken),
+        *_harmonics(rows[:, six.CQT], pitch, level[:, 0]),
         *_loudness(envelope[:, None], sounding[:, None]),
         _rhythm(envelope, steps_per_second),
         *_timing(envelope, sounding, steps_per_second),
@@ -70,7 +71,7 @@ def _voice(pitch: Tensor, jitter: Tensor, periodicity: Tensor, spoken: Tensor) -
 
 def _harmonics(cqt: Tensor, pitch: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
     """The first two harmonics against each other, the whole frame and the troughs above them: breathiness."""
-    above_pitch = np.float32([0, 6, 12, 16])
+    above_pitch = np.array([0, 6, 12, 16], "float32")
     bins = ops.minimum(ops.cast(ops.round(_semitones(pitch) + above_pitch), "int32"), six.BINS - 1)
     first, trough, second, next_trough = ops.unstack(ops.cast(ops.take_along_axis(cqt, bins, 1), "float32"), 4, 1)
     contrasts = ops.stack([first - second, first - level, first - trough, second - next_trough], axis=1)
@@ -140,5 +141,5 @@ def _moments(values: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
 def _quantiles(values: Tensor, chosen: Tensor, shares: tuple[float, ...]) -> list[Tensor]:
     ordered = ops.sort(ops.where(chosen > 0, values, np.inf)[:, 0])
     count = ops.sum(chosen)
-    picked = ops.take(ordered, ops.cast(count * np.float32(shares), "int32"))
+    picked = ops.take(ordered, ops.cast(count * np.array(shares, "float32"), "int32"))
     return ops.unstack(ops.where(count > 0, picked, 0.0), num=len(shares))

@@ -76,7 +76,7 @@ class Voice(SignalLayer):
         nearby = self._at_lags(match, nearest[:, :, None] + offsets)
         allowed = np.abs(offsets).astype("float32") <= SEARCH * period[:, :, None] + 1
         lag = nearest + ops.argmax(ops.where(allowed, nearby, -np.inf), axis=2) - reach
-        before, at, after = ops.unstack(self._at_lags(match, lag[:, :, None] + np.int32([-1, 0, 1])), axis=2)
+        before, at, after = ops.unstack(self._at_lags(match, lag[:, :, None] + np.arange(-1, 2, dtype="int32")), axis=2)
         times = ops.cast(lag, "float32") + _vertex(before, at, after)[0]
 
         inside = ops.abs(anchor + times - self.length / 2) < (self.length - period) / 2

@@ -45,7 +45,9 @@ class ARSLIFBiLSTM(keras.layers.Layer):
         def unit_forget_bias(shape: tuple[int], dtype: str | None = None) -> Tensor:
             return ops.repeat(ops.convert_to_tensor([0.0, 1.0, 0.0, 0.0], dtype), self.units)
 
-        self.kernels, self.recurrent_kernels, self.biases = [], [], []
+        self.kernels: list[Tensor] = []
+        self.recurrent_kernels: list[Tensor] = []
+        self.biases: list[Tensor] = []
         for direction in DIRECTIONS:
             for weights, name, rows, initializer in (
                 (self.kernels, "kernel", input_shape[-1:], "glorot_uniform"),

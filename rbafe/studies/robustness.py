@@ -9,25 +9,25 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rbafe.core.audio import fingerprint, load_audio
+from rbafe.core.audio.reading import fingerprint, load_audio
 from rbafe.core.cache import Entry, Features, cached_features
 from rbafe.core.errors import InputError
 from rbafe.core.evaluation.intervals import Estimate, difference, measure, show
 from rbafe.core.evaluation.metrics import TITLES
 from rbafe.core.evaluation.predictions import with_answers
 from rbafe.core.inputs import media_in
-from rbafe.core.job import Job
 from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Source
 from rbafe.core.report.figures import COLOURS as LINE_COLOURS
 from rbafe.core.report.page import Section
 from rbafe.core.signal.noise import COLOURS, at_levels, in_room, noise_for
-from rbafe.core.splits import Fold
 from rbafe.core.studies.report import finding, unit_of
 from rbafe.core.studies.study import Outcome
+from rbafe.core.training.job import Job
+from rbafe.core.training.splits import Fold
 
 if TYPE_CHECKING:
-    from rbafe.core.folds import FoldRunner
+    from rbafe.core.training.folds import FoldRunner
 
 VERSION = 1
 LEVELS = (-20, -10, 0, 10, 20)
@@ -69,7 +69,7 @@ class NoiseProbe:
         }
 
     def _extract(self, job: Job, runner: "FoldRunner") -> dict[int, Entry]:
-        from rbafe.core.scorer import on_waveforms
+        from rbafe.core.model.scorer import on_waveforms
 
         rate, features = job.settings.sample_rate, on_waveforms(runner.front_end, reads_text=False)
         noises, rooms = ([load_audio(path, sample_rate=rate) for path in paths] for paths in (self.noises, self.rooms))

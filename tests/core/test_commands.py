@@ -11,7 +11,7 @@ import pytest
 
 from rbafe.core.commands import shell
 from rbafe.core.errors import InputError
-from rbafe.core.run_folder import choose_folder, workspace
+from rbafe.core.training.run_folder import choose_folder, workspace
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import pytest
 
 import rbafe
 from rbafe.core.configuration import resolve_settings
-from rbafe.core.job import prepare
-from rbafe.core.runner import run
+from rbafe.core.training.job import prepare
+from rbafe.core.training.runner import run
 from rbafe.settings import FAMILY, RbafeSettings
 from tests.corpora import makers
 

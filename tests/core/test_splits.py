@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Recording, Source
 from rbafe.core.settings import Settings
-from rbafe.core.splits import make_plan, speaker_means
 from rbafe.core.task import Task
+from rbafe.core.training.splits import make_plan, speaker_means
 
 CLASSES, SCORE = Task("label", ("no", "yes")), Task("score")
 

@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 import soundfile
 
-from rbafe.core.audit import audit
+from rbafe.core.checks.audit import audit
 from rbafe.core.corpora.load import load_corpus
 from rbafe.core.settings import DataSettings
 

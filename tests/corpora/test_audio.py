@@ -10,8 +10,8 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbafe.core import archives, decoder
-from rbafe.core.audio import JOIN_SECONDS, fingerprint, load_audio, read_source, resample, survey, usable
+from rbafe.core.audio import archives, decoder
+from rbafe.core.audio.reading import JOIN_SECONDS, fingerprint, load_audio, read_source, resample, survey, usable
 from rbafe.core.cache_folder import cache_folder
 from rbafe.core.corpora.turns import merged
 from rbafe.core.errors import AudioError, InputError

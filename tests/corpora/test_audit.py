@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from rbafe.core import audio
-from rbafe.core.audit import audit
+from rbafe.core.audio import reading as audio
+from rbafe.core.checks.audit import audit
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Recording, Source
 from rbafe.core.settings import DataSettings

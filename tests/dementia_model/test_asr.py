@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from dementia.asr import Transcriber, is_invented, with_pauses
-from rbafe.core.audio import load_audio
+from rbafe.core.audio.reading import load_audio
 from rbafe.core.errors import AudioError, InputError
 from rbafe.core.recording import Source
 

@@ -18,10 +18,10 @@ from dementia.settings import FAMILY
 from dementia.spectrogram import FLOOR_DB, SpectrogramImage
 from rbafe.core.configuration import resolve_settings
 from rbafe.core.corpora.demo import RATE, synthetic_voice
-from rbafe.core.job import prepare
-from rbafe.core.runner import run
 from rbafe.core.signal.level import find_speech
-from rbafe.core.training import Trainer
+from rbafe.core.training.job import prepare
+from rbafe.core.training.runner import run
+from rbafe.core.training.trainer import Trainer
 
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 

@@ -123,3 +123,16 @@ def test_formats_levels_and_channels_give_the_same_answer(model, shared, tmp_pat
     probabilities = model.predict([*paths, tmp_path / "quiet.wav"]).probability
     assert probabilities.notna().sum() > 15
     assert np.ptp(probabilities) < 0.15
+
+
+def test_segments_and_channels_pick_out_the_participant(model, speech, demo_folder, tmp_path, monkeypatch):
+    other = np.resize(soundfile.read(demo_folder / "synthetic00_0.wav", dtype="float32")[0], len(speech))
+    soundfile.write(tmp_path / "alone.wav", speech, RATE)
+    soundfile.write(tmp_path / "sides.wav", np.c_[other, speech], RATE)
+    soundfile.write(tmp_path / "turns.wav", np.r_[other[:RATE], speech], RATE)
+    (tmp_path / "t.csv").write_text(f"start,end,speaker\n0,1,interviewer\n1,{1 + len(speech) / RATE},participant\n")
+    (tmp_path / "m.csv").write_text("path,channel,segments\nalone.wav,,\nsides.wav,right,\nturns.wav,,t.csv\n")
+    monkeypatch.setitem(model.about, "participant_picked_out", True)
+    table = model.predict(tmp_path / "m.csv")
+    np.testing.assert_allclose(table.probability, table.probability[0], atol=1e-3)
+    assert ["whole file" in note for note in table.note] == [True, False, False]

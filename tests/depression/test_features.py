@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rbafe
-from rbafe.core.audio import JOIN_SECONDS
+from rbafe.core.audio.reading import JOIN_SECONDS
 from rbafe.core.corpora.demo import RATE as DEMO_RATE
 from rbafe.core.corpora.demo import synthetic_voice
-from rbafe.core.scorer import on_waveforms
+from rbafe.core.model.scorer import on_waveforms
 from rbafe.core.signal.level import find_speech
 from rbafe.model import AcousticFrontEnd
 

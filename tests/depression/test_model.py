@@ -4,12 +4,12 @@ import pytest
 import tensorflow as tf
 from scipy.special import softmax
 
-from rbafe.core.batches import Batches
 from rbafe.core.cache import Entry
 from rbafe.core.configuration import resolve_settings
-from rbafe.core.network import Examples
+from rbafe.core.model.network import Examples
 from rbafe.core.task import Task
-from rbafe.core.training import Trainer
+from rbafe.core.training.batches import Batches
+from rbafe.core.training.trainer import Trainer
 from rbafe.features import six, summary
 from rbafe.model import RBAFE
 from rbafe.settings import FAMILY, RbafeSettings

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from rbafe.core.audio import read_source
+from rbafe.core.audio.reading import read_source
 from rbafe.core.evaluation.background import background
 from rbafe.core.evaluation.controls import controls_for
 from rbafe.core.evaluation.predictions import for_export, prediction_rows, with_answers
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
-from rbafe.core.job import prepare
 from rbafe.core.spreadsheet import to_csv
+from rbafe.core.training.job import prepare
 from rbafe.settings import FAMILY
 
 RATE = 16_000

@@ -9,8 +9,8 @@ from scipy.special import expit
 from rbafe.core.evaluation.intervals import difference, measure
 from rbafe.core.evaluation.predictions import with_answers
 from rbafe.core.evaluation.verdict import standing
-from rbafe.core.splits import deal_speakers
 from rbafe.core.task import Task
+from rbafe.core.training.splits import deal_speakers
 
 CLASSES, SCORE = Task("label", ("0", "1")), Task("score")
 COVERED = {CLASSES: ["auc", "uar", "accuracy", "recall", "f1_macro"], SCORE: ["rmse", "mae", "ccc", "spearman"]}

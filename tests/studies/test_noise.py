@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import welch
 
-from rbafe.core.audio import resample
+from rbafe.core.audio.reading import resample
 from rbafe.core.signal.noise import at_levels, in_room, noise_for
 
 RATE = 22050

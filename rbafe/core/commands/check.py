@@ -6,7 +6,7 @@ from rbafe.core.commands.shell import add_corpus_options, execute, make_parser, 
 from rbafe.core.errors import InputError
 
 if TYPE_CHECKING:
-    from rbafe.core.family import Family
+    from rbafe.core.model.family import Family
 
 
 def main(package: str) -> None:
@@ -18,8 +18,8 @@ def main(package: str) -> None:
 
 def _check(family: "Family", arguments: Namespace) -> int:
     from rbafe.core.files import write_text
-    from rbafe.core.job import audit_corpus, findings, plan_folds
     from rbafe.core.spreadsheet import to_csv
+    from rbafe.core.training.job import audit_corpus, findings, plan_folds
 
     settings, out = settings_from(arguments, family), arguments.manifest
     if out and out.exists() and out.resolve() == Path(settings.dataset or "").resolve():

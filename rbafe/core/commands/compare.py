@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rbafe.core.commands.shell import execute, make_parser
 
 if TYPE_CHECKING:
-    from rbafe.core.family import Family
+    from rbafe.core.model.family import Family
 
 
 def main(package: str) -> None:

@@ -7,8 +7,8 @@ from rbafe.core.commands.shell import add_set_option, execute, make_parser
 from rbafe.core.errors import InputError
 
 if TYPE_CHECKING:
-    from rbafe.core.family import Family
-    from rbafe.core.saved import SavedRun
+    from rbafe.core.model.family import Family
+    from rbafe.core.model.saved import SavedRun
     from rbafe.core.settings import Settings
 
 
@@ -31,17 +31,17 @@ def main(package: str) -> None:
 
 
 def _evaluate(family: "Family", arguments: Namespace) -> int:
-    from rbafe.core.audit import audit
     from rbafe.core.backend import start_quietly
+    from rbafe.core.checks.audit import audit
     from rbafe.core.corpora.load import load_corpus
     from rbafe.core.evaluation import transfer
     from rbafe.core.evaluation.covariates import covariate_table
     from rbafe.core.evaluation.overlap import refuse_hidden_overlap
     from rbafe.core.evaluation.stored import read_record, task_of
-    from rbafe.core.job import Job, findings, read_all_words
+    from rbafe.core.model.saved import open_run
     from rbafe.core.progress import tell
-    from rbafe.core.run_folder import MODEL, choose_folder
-    from rbafe.core.saved import open_run
+    from rbafe.core.training.job import Job, findings, read_all_words
+    from rbafe.core.training.run_folder import MODEL, choose_folder
 
     saved = open_run(family, arguments.run, {})
     run = read_record(saved.model.parent)
@@ -76,8 +76,8 @@ def _evaluate(family: "Family", arguments: Namespace) -> int:
 def _settings(saved: "SavedRun", arguments: Namespace) -> "Settings":
     """The run's own, but for those that describe a corpus, which start afresh."""
     from rbafe.core.configuration import checked, parse_assignments
-    from rbafe.core.job import with_absolute_paths
     from rbafe.core.settings import DataSettings
+    from rbafe.core.training.job import with_absolute_paths
 
     of_a_corpus = {*DataSettings.model_fields, "covariates", "folds"}
     options = {key: value for key in ("dataset", "data", "target") if (value := getattr(arguments, key))}

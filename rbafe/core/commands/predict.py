@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rbafe.core.commands.shell import add_set_option, execute, make_parser
 
 if TYPE_CHECKING:
-    from rbafe.core.family import Family
+    from rbafe.core.model.family import Family
 
 
 def main(package: str) -> None:
@@ -20,8 +20,8 @@ def _predict(family: "Family", arguments: Namespace) -> int:
     from rbafe.core.backend import start_quietly
     from rbafe.core.configuration import parse_assignments
     from rbafe.core.inputs import list_recordings
+    from rbafe.core.model.saved import open_run
     from rbafe.core.progress import tell
-    from rbafe.core.saved import open_run
     from rbafe.core.spreadsheet import to_csv
 
     saved = open_run(family, arguments.run, parse_assignments(arguments.set))
@@ -29,7 +29,7 @@ def _predict(family: "Family", arguments: Namespace) -> int:
     if saved.about["synthetic"]:
         tell("Note: this model was trained on synthetic voices, so its answers say nothing about real people.")
     start_quietly()
-    from rbafe.core.trained import TrainedModel
+    from rbafe.core.model.trained import TrainedModel
 
     table = TrainedModel(saved).predict_recordings(recordings)
     sys.stdout.buffer.write(to_csv(table).encode("utf-8", "surrogateescape"))

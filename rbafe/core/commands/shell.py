@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 from rbafe.core.errors import InputError
 
 if TYPE_CHECKING:
-    from rbafe.core.family import Family
+    from rbafe.core.model.family import Family
     from rbafe.core.settings import Settings
 
 BAD_INPUT, INTERRUPTED = 2, 130

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rbafe.core.commands.shell import add_corpus_options, execute, make_parser, settings_from
 
 if TYPE_CHECKING:
-    from rbafe.core.family import Family
+    from rbafe.core.model.family import Family
 
 
 def main(package: str, names: Sequence[str], *, catalogue: str, folders: Mapping[str, str]) -> None:
@@ -28,11 +28,11 @@ def _study(catalogue: str, folders: Sequence[str], family: "Family", arguments: 
 
     from rbafe.core.backend import start_quietly
     from rbafe.core.errors import InputError
-    from rbafe.core.job import with_absolute_paths
     from rbafe.core.progress import tell
-    from rbafe.core.run_folder import REPORT
     from rbafe.core.studies.plan import plan_study
     from rbafe.core.studies.report import write_study_report
+    from rbafe.core.training.job import with_absolute_paths
+    from rbafe.core.training.run_folder import REPORT
 
     make = getattr(importlib.import_module(catalogue), arguments.study)
     given = {option: folder for option in folders if (folder := getattr(arguments, option))}

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 from rbafe.core.commands.shell import add_corpus_options, execute, make_parser, settings_from
 
 if TYPE_CHECKING:
-    from rbafe.core.family import Family
+    from rbafe.core.model.family import Family
 
 
 def main(package: str) -> None:
@@ -18,15 +18,15 @@ def main(package: str) -> None:
 def _train(family: "Family", arguments: Namespace) -> int:
     from rbafe.core.backend import start_quietly
     from rbafe.core.configuration import to_yaml
-    from rbafe.core.job import prepare, run_name, with_absolute_paths
-    from rbafe.core.run_folder import choose_folder
+    from rbafe.core.training.job import prepare, run_name, with_absolute_paths
+    from rbafe.core.training.run_folder import choose_folder
 
     settings = with_absolute_paths(settings_from(arguments, family))
     folder = choose_folder(arguments.out, run_name(settings), to_yaml(settings), overwrite=arguments.overwrite)
     job = prepare(family, settings)
     start_quietly()
     from rbafe.core.evaluation.results import results_table
-    from rbafe.core.runner import run
+    from rbafe.core.training.runner import run
 
     record = run(job, folder)
     print(f"\n{results_table(record)}\n\nSaved in {folder}. model.keras is {record['model']}.")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rbafe.core.checks.survey import survey_one
 from rbafe.core.corpora import cells
 from rbafe.core.corpora.manifest import SPLITS
 from rbafe.core.corpora.tables import MissingColumnError, Names, Row, parse_grid, read_bytes, read_table
@@ -13,7 +14,6 @@ from rbafe.core.corpora.tree import Tree
 from rbafe.core.corpora.turns import Turns
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Recording, Source, Split
-from rbafe.core.survey import survey_one
 
 BEST_FIRST = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".opus", ".mp4", ".csv", ".txt", ".cha")  # then archives
 SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}

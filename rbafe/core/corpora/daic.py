@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rbafe.core.archives import read_member
+from rbafe.core.audio.archives import read_member
 from rbafe.core.corpora import cells
 from rbafe.core.corpora.collector import Collector, sex_of, whole_id
 from rbafe.core.corpora.segments import COLUMNS as TURN_COLUMNS

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rbafe.core.archives import ARCHIVE_ERRORS
+from rbafe.core.audio.archives import ARCHIVE_ERRORS
 from rbafe.core.corpora import cells
 from rbafe.core.errors import InputError
 from rbafe.core.files import decode_text

@@ -9,12 +9,12 @@ from scipy.special import softmax
 from sklearn import config_context
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from rbafe.core.audit import Audit
+from rbafe.core.checks.audit import Audit
 from rbafe.core.evaluation.covariates import covariate_table
 from rbafe.core.evaluation.predictions import with_answers
-from rbafe.core.job import Job
-from rbafe.core.linear import fit_linear
+from rbafe.core.model.linear import fit_linear
 from rbafe.core.recording import Recording
+from rbafe.core.training.job import Job
 
 CONSTANT = "constant"
 MOST_WORDS = 1000

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rbafe.core.audit import Audit
+from rbafe.core.checks.audit import Audit
 from rbafe.core.corpora import cells
 from rbafe.core.errors import InputError, nearest
 from rbafe.core.targets import OTHER_NAMES

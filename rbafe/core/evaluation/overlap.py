@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from rbafe.core.audio import content_hash
-from rbafe.core.audit import Audit
+from rbafe.core.audio.reading import content_hash
+from rbafe.core.checks.audit import Audit
 from rbafe.core.corpora.load import CORPUS_NAMES
 from rbafe.core.errors import InputError
 

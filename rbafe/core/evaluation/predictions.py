@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from rbafe.core.audit import Audit
+from rbafe.core.checks.audit import Audit
 from rbafe.core.task import Task
 
 PER_CLASS = ("probabilities", "raw", "prior")

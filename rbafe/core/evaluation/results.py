@@ -13,7 +13,7 @@ from rbafe.core.evaluation.intervals import measure, show
 from rbafe.core.evaluation.metrics import TITLES, metric_names
 from rbafe.core.evaluation.predictions import per_session, scored
 from rbafe.core.evaluation.verdict import judge
-from rbafe.core.job import Job
+from rbafe.core.training.job import Job
 
 SYNTHETIC = "These voices are synthetic: the figures show that the software runs, and say nothing about real people."
 ON_THE_TERMINAL = ("auc", "uar", "accuracy", "f1_macro", "rmse", "mae", "ccc", "spearman")

@@ -9,9 +9,9 @@ import pandas as pd
 
 from rbafe.core.errors import InputError
 from rbafe.core.evaluation.predictions import exported_names, with_answers
-from rbafe.core.run_folder import METRICS, PREDICTIONS, RUN_FORMAT
 from rbafe.core.spreadsheet import unescape
 from rbafe.core.task import Task
+from rbafe.core.training.run_folder import METRICS, PREDICTIONS, RUN_FORMAT
 
 
 def read_record(folder: Path) -> dict[str, Any]:

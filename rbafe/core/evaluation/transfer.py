@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from rbafe.core.audit import Audit
+from rbafe.core.checks.audit import Audit
 from rbafe.core.corpora import cells
 from rbafe.core.errors import InputError
 from rbafe.core.evaluation.overlap import shared_speakers
 from rbafe.core.recording import Corpus
 from rbafe.core.settings import Settings
-from rbafe.core.splits import Plan, make_plan
 from rbafe.core.task import Task
+from rbafe.core.training.splits import Plan, make_plan
 
 LOWER_IS_WORSE = {"mmse", "moca"}
 MOST_NAMED = 10

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 
 from rbafe.core.files import write_text
 from rbafe.core.report.template import PAGE
-from rbafe.core.run_folder import FIGURES, REPORT, TABLES
 from rbafe.core.spreadsheet import to_csv
+from rbafe.core.training.run_folder import FIGURES, REPORT, TABLES
 
 # From the root to the last separator, so that a file's own name stays.
 _FOLDERS = re.compile(r"(?<![\w<>/\\.)])(?:[A-Za-z]:|~|\\)?[\\/](?:[^\s\\/:\"<][^\\/:\"<\n]*(?<!\s)[\\/])+")

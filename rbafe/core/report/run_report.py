@@ -13,9 +13,9 @@ from rbafe.core.evaluation.permutation import PERMUTATIONS
 from rbafe.core.evaluation.predictions import per_session, scored
 from rbafe.core.evaluation.results import SYNTHETIC, metrics_table, who_was_tested
 from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE
-from rbafe.core.job import Job, run_name
 from rbafe.core.report import figures
 from rbafe.core.report.page import Section, write_page
+from rbafe.core.training.job import Job, run_name
 
 Record = dict[str, Any]
 

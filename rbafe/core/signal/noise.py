@@ -28,7 +28,7 @@ def top_of_band(signal: np.ndarray, sample_rate: int) -> float:
 
 
 def draws_for(signal: np.ndarray, kind: str) -> np.random.Generator:
-    return np.random.default_rng([zlib.crc32(np.ascontiguousarray(signal)), *kind.encode()])
+    return np.random.default_rng([zlib.crc32(np.ascontiguousarray(signal).data), *kind.encode()])
 
 
 def noise_for(signal: np.ndarray, sample_rate: int, kind: str, recordings: Sequence[np.ndarray] = ()) -> np.ndarray:
@@ -37,7 +37,7 @@ def noise_for(signal: np.ndarray, sample_rate: int, kind: str, recordings: Seque
     frequencies = np.fft.rfftfreq(length, 1 / sample_rate)
     gain = (frequencies >= LOWEST_HZ) & (frequencies <= max(top_of_band(signal, sample_rate), 2 * LOWEST_HZ))
     if recordings:
-        recording = recordings[random.integers(len(recordings))]
+        recording = recordings[int(random.integers(len(recordings)))]
         # From a point drawn by its energy, since a clip of a bark is mostly silence.
         start = np.searchsorted(
             np.cumsum(recording**2, dtype=float), random.random() * np.sum(recording**2, dtype=float)
@@ -56,5 +56,5 @@ def at_levels(signal: np.ndarray, noise: np.ndarray, levels: Sequence[float]) ->
 
 def in_room(signal: np.ndarray, responses: Sequence[np.ndarray]) -> np.ndarray:
     """Through one of the impulse responses, with no delay and at the same length."""
-    response = responses[draws_for(signal, "room").integers(len(responses))]
+    response = responses[int(draws_for(signal, "room").integers(len(responses)))]
     return oaconvolve(signal, response)[np.abs(response).argmax() :][: len(signal)].astype("float32")

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from rbafe.core.configuration import checked, to_yaml
 from rbafe.core.errors import InputError
-from rbafe.core.family import Family
 from rbafe.core.files import write_text
-from rbafe.core.job import Job, prepare
-from rbafe.core.run_folder import CONFIG, METRICS, RESULTS, UNFINISHED
+from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings
 from rbafe.core.studies.study import Arm, Study
+from rbafe.core.training.job import Job, prepare
+from rbafe.core.training.run_folder import CONFIG, METRICS, RESULTS, UNFINISHED
 
 SEEDS = 3
 STUDY_FORMAT = 1
@@ -43,7 +43,7 @@ def plan_study(family: Family, study: Study, settings: Settings, folder: Path, *
     shared = prepare(family, recipes[0])
     runs = []
     for arm, recipe in zip(study.arms, recipes, strict=True):
-        words = shared.words if family.needs_words(recipe) else [None] * len(shared.words)
+        words = [each if family.needs_words(recipe) else None for each in shared.words]
         job = replace(shared, settings=recipe, words=words)
         name = ",".join(f"{key}={value}" for key, value in recipe if value != getattr(base, key)) or "base"
         digest = hashlib.sha256((to_yaml(recipe) + job.fingerprint()).encode()).hexdigest()

@@ -11,10 +11,10 @@ from rbafe.core.evaluation.intervals import Estimate, Unit, difference, favours,
 from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, TITLES, metric_names
 from rbafe.core.evaluation.predictions import scored
 from rbafe.core.evaluation.results import SYNTHETIC, who_was_tested
-from rbafe.core.job import Job
 from rbafe.core.report.figures import interval_figure, roc_figure
 from rbafe.core.report.page import Section, write_page
 from rbafe.core.studies.study import Outcome, Study
+from rbafe.core.training.job import Job
 
 
 def write_study_report(folder: Path, study: Study, outcomes: Sequence[Outcome]) -> str:

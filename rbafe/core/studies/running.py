@@ -5,12 +5,12 @@ from functools import partial
 
 import keras
 
-from rbafe.core import runner
 from rbafe.core.evaluation.stored import read_predictions, read_record
 from rbafe.core.files import write_text
 from rbafe.core.progress import tell
 from rbafe.core.studies.plan import FINISHED, ArmRun
 from rbafe.core.studies.study import Outcome, Study
+from rbafe.core.training import runner
 
 
 def run_arms(study: Study, runs: Sequence[ArmRun]) -> list[Outcome]:
@@ -18,7 +18,8 @@ def run_arms(study: Study, runs: Sequence[ArmRun]) -> list[Outcome]:
     for number, run in enumerate(runs, 1):
         tell(f"Run {number} of {len(runs)}: {run.arm.name}{', already finished' * run.is_finished()}.")
         if not run.is_finished():
-            runner.run(run.job, run.folder, lean=True, after_fold=study.probe and partial(study.probe, run.job))
+            probe = partial(study.probe, run.job) if study.probe else None
+            runner.run(run.job, run.folder, lean=True, after_fold=probe)
             write_text(run.folder / FINISHED, run.stamp)
             keras.utils.clear_session()
         outcomes.append(Outcome(run.arm, run.job, read_predictions(run.folder)[0], read_record(run.folder)))

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
-from rbafe.core.job import Job
 from rbafe.core.report.page import Section
-from rbafe.core.splits import Fold
+from rbafe.core.training.job import Job
+from rbafe.core.training.splits import Fold
 
 if TYPE_CHECKING:
-    from rbafe.core.folds import FoldRunner
+    from rbafe.core.training.folds import FoldRunner
 
 
 @dataclass(frozen=True)

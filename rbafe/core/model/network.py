@@ -10,8 +10,8 @@ import numpy as np
 from keras import ops
 
 from rbafe.core.cache import Entry
-from rbafe.core.linear_path import LinearPath
 from rbafe.core.loops import Tensor, map_in_batches
+from rbafe.core.model.linear_path import LinearPath
 from rbafe.core.settings import Settings
 from rbafe.core.task import Task
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from rbafe.core.cache import Entry, Features, cached_features
 from rbafe.core.evaluation import background
-from rbafe.core.job import Job
-from rbafe.core.network import FrontEnd
-from rbafe.core.scorer import on_waveforms
+from rbafe.core.model.network import FrontEnd
+from rbafe.core.model.scorer import on_waveforms
+from rbafe.core.training.job import Job
 
 BACKGROUND = "background"
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from rbafe.core.audio import fingerprint
-from rbafe.core.audit import Audit, audit
+from rbafe.core.audio.reading import fingerprint
+from rbafe.core.checks.audit import Audit, audit
 from rbafe.core.corpora.load import CORPUS_NAMES, load_corpus
 from rbafe.core.errors import InputError
 from rbafe.core.evaluation.covariates import covariate_table
-from rbafe.core.family import Family, Words
+from rbafe.core.model.family import Family, Words
 from rbafe.core.progress import tell
 from rbafe.core.settings import Settings
-from rbafe.core.splits import Plan, make_plan, speaker_means
+from rbafe.core.training.splits import Plan, make_plan, speaker_means
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A trained run, opened for prediction."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from zipfile import BadZipFile
 
@@ -9,14 +9,14 @@ import keras
 import numpy as np
 import pandas as pd
 
-from rbafe.core.audio import read_source, resample, usable
+from rbafe.core.audio.reading import read_source, resample, usable
 from rbafe.core.errors import AudioError, InputError
-from rbafe.core.family import Words
 from rbafe.core.inputs import list_recordings
+from rbafe.core.model.family import Words
+from rbafe.core.model.saved import SavedRun
+from rbafe.core.model.scorer import on_waveforms
 from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Recording
-from rbafe.core.saved import SavedRun
-from rbafe.core.scorer import on_waveforms
 
 Answer = tuple[dict[str, np.ndarray] | None, str]  # the Scorer's outputs, if there are any, and a note
 
@@ -49,7 +49,7 @@ class TrainedModel:
             sample_rate: The rate of the arrays.
             text: The words of each recording, for a model that reads them, in place of transcripts.
         """
-        given = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else list(audio)
+        given: list[Any] = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else list(audio)
         if not any(isinstance(each, np.ndarray) for each in given):
             return self.predict_recordings(list_recordings(given, self.settings), text)
         if sample_rate is None:
@@ -69,12 +69,11 @@ class TrainedModel:
             return None, recording.problem
         try:
             signal = read_source(recording.audio, self.settings.sample_rate)
-            if text is not None or not self.family.needs_words(self.settings):
-                return self._score(signal, text), ""
-            words = self.family.read_words(recording, self.settings)
+            reads = text is None and self.family.needs_words(self.settings)
+            words = self.family.read_words(recording, self.settings) if reads else None
         except InputError as error:
             return None, str(error).removesuffix(".")
-        return self._score(signal, words.text if words else None), self._note_on(words)
+        return self._score(signal, words.text if words else text), "; ".join(self._notes(recording, words))
 
     def _answer_array(self, signal: np.ndarray, sample_rate: int, text: str | None) -> Answer:
         if text is None and self.family.needs_words(self.settings):
@@ -85,13 +84,13 @@ class TrainedModel:
             return None, str(error)
         return self._score(resample(signal, sample_rate, self.settings.sample_rate), text), ""
 
-    def _note_on(self, words: Words | None) -> str:
-        if words is None:
-            return ""
-        notes = [] if words.text.strip() else ["the transcript has no words"]
-        if words.source not in (known := self.about["text_sources"]):
-            notes.append(f"the words come from {words.source}, but in training from {' and '.join(known)}")
-        return "; ".join(notes)
+    def _notes(self, recording: Recording, words: Words | None) -> Iterator[str]:
+        if self.about["participant_picked_out"] and recording.audio.turns is None and recording.audio.channel is None:
+            yield "the whole file was scored, but in training only the participant's turns or channel"
+        if words and not words.text.strip():
+            yield "the transcript has no words"
+        if words and words.source not in (known := self.about["text_sources"]):
+            yield f"the words come from {words.source}, but in training from {' and '.join(known)}"
 
     def _table(self, names: Iterable[str], answers: Iterable[Answer]) -> pd.DataFrame:
         rows = []

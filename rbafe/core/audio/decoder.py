@@ -10,11 +10,11 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from rbafe.core.archives import read_member
+from rbafe.core.audio.archives import read_member
+from rbafe.core.audio.truncation import ends_early, promised_seconds
 from rbafe.core.errors import AudioError, InputError
 from rbafe.core.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 from rbafe.core.recording import Source
-from rbafe.core.truncation import ends_early, promised_seconds
 
 BLOCK_SAMPLES = 2**16
 OPTIONS = {

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
-from rbafe.core.splits import deal_speakers
+from rbafe.core.training.splits import deal_speakers
 
 PENALTIES = 10 ** np.arange(4, -1.1, -0.5)
 INNER_FOLDS = 5

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from rbafe.core.decoder import TOO_LONG, Decoder, open_bytes, open_decoder
+from rbafe.core.audio.decoder import TOO_LONG, Decoder, open_bytes, open_decoder
 from rbafe.core.errors import AudioError
 from rbafe.core.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, MIN_SECONDS
 from rbafe.core.memo import file_state, remembered

@@ -11,11 +11,11 @@ import numpy as np
 from keras import ops
 from tqdm import tqdm
 
-from rbafe.core.batches import Batches
 from rbafe.core.errors import InputError
 from rbafe.core.files import written_whole
 from rbafe.core.loops import Tensor
-from rbafe.core.network import Examples, Network
+from rbafe.core.model.network import Examples, Network
+from rbafe.core.training.batches import Batches
 
 History = list[dict[str, float]]
 

@@ -8,11 +8,11 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from rbafe.core.audio import ALIGNMENT
+from rbafe.core.audio.reading import ALIGNMENT
 from rbafe.core.backend import dtype_policy
 from rbafe.core.loops import Tensor
-from rbafe.core.network import FrontEnd, Network
-from rbafe.core.saved import MODEL_FORMAT
+from rbafe.core.model.network import FrontEnd, Network
+from rbafe.core.model.saved import MODEL_FORMAT
 
 
 @keras.saving.register_keras_serializable(package="rbafe")

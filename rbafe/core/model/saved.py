@@ -10,9 +10,9 @@ from typing import Any
 
 from rbafe.core.configuration import checked
 from rbafe.core.errors import InputError
-from rbafe.core.family import Family
-from rbafe.core.run_folder import MODEL, UNFINISHED
+from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings
+from rbafe.core.training.run_folder import MODEL, UNFINISHED
 
 MODEL_FORMAT = 1
 

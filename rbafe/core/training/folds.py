@@ -12,13 +12,13 @@ import keras
 import numpy as np
 
 from rbafe.core.backend import dtype_policy
-from rbafe.core.calibration import enough_to_calibrate, fit_calibration
 from rbafe.core.files import write_text
-from rbafe.core.network import Examples, FrontEnd, Network
+from rbafe.core.model.network import Examples, FrontEnd, Network
+from rbafe.core.model.scorer import Scorer, on_features
 from rbafe.core.progress import tell
-from rbafe.core.scorer import Scorer, on_features
-from rbafe.core.splits import Fold
-from rbafe.core.training import Trainer, best_epoch, copy_variables, load_variables, save_variables
+from rbafe.core.training.calibration import enough_to_calibrate, fit_calibration
+from rbafe.core.training.splits import Fold
+from rbafe.core.training.trainer import Trainer, best_epoch, copy_variables, load_variables, save_variables
 
 
 @dataclass

@@ -8,12 +8,12 @@ import numpy as np
 from keras import ops
 from scipy.linalg import block_diag
 
-from rbafe.core.linear import OUTLIER, fit_linear, standardisation
 from rbafe.core.loops import Tensor
+from rbafe.core.model.linear import OUTLIER, fit_linear, standardisation
 from rbafe.core.task import Task
 
 if TYPE_CHECKING:
-    from rbafe.core.network import Examples
+    from rbafe.core.model.network import Examples
 
 USUAL_SIZE = 100  # of a group, for which the range of penalties was set
 DISTANCE_SHARE = 0.1  # of its group's weight

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from sklearn.utils.class_weight import compute_sample_weight
 
-from rbafe.core.network import Examples, Network
+from rbafe.core.model.network import Examples, Network
 
 Windows = dict[str, np.ndarray]
 

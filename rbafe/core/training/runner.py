@@ -15,24 +15,25 @@ import sklearn
 import tensorflow as tf
 
 from rbafe import __version__
-from rbafe.core import run_folder
 from rbafe.core.backend import device_and_precision, dtype_policy
 from rbafe.core.configuration import to_yaml
-from rbafe.core.corpus_features import control_inputs, corpus_features
 from rbafe.core.evaluation.controls import controls_for
 from rbafe.core.evaluation.overlap import heard_record
 from rbafe.core.evaluation.predictions import for_export, pooled, prediction_rows
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
 from rbafe.core.files import write_text, written_whole
-from rbafe.core.folds import FoldRunner
-from rbafe.core.job import Job
-from rbafe.core.network import Examples
+from rbafe.core.model.network import Examples
+from rbafe.core.model.scorer import Scorer
 from rbafe.core.progress import tell
+from rbafe.core.recording import Recording
 from rbafe.core.report.page import remove_page
 from rbafe.core.report.run_report import write_report
-from rbafe.core.scorer import Scorer
-from rbafe.core.splits import Fold
 from rbafe.core.spreadsheet import to_csv
+from rbafe.core.training import run_folder
+from rbafe.core.training.corpus_features import control_inputs, corpus_features
+from rbafe.core.training.folds import FoldRunner
+from rbafe.core.training.job import Job
+from rbafe.core.training.splits import Fold
 
 
 def run(
@@ -150,8 +151,14 @@ def _about(job: Job) -> dict[str, Any]:
         "family": job.family.name,
         "corpus": job.audit.corpus.name,
         "synthetic": job.audit.corpus.synthetic,
+        "participant_picked_out": any(_leaves_someone_out(each) for each in job.audit.corpus.recordings),
         "text_sources": sorted({words.source for words in job.words if words}),
     }
+
+
+def _leaves_someone_out(recording: Recording) -> bool:
+    source = recording.audio
+    return source.channel is not None or bool(source.turns and recording.interviewer_turns)
 
 
 def _what_is_saved(networks: int, seed: int) -> str:

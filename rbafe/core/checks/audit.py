@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tabulate import tabulate
 
-from rbafe.core.audio import AudioFacts, content_hash
-from rbafe.core.confounds import confounds
+from rbafe.core.audio.reading import AudioFacts, content_hash
+from rbafe.core.checks.confounds import confounds
+from rbafe.core.checks.leaks import repeated_audio, speaker_leaks, speakers_across, where
+from rbafe.core.checks.survey import survey_all
 from rbafe.core.errors import InputError
-from rbafe.core.leaks import repeated_audio, speaker_leaks, speakers_across, where
 from rbafe.core.recording import Corpus, Recording, Span
 from rbafe.core.settings import DataSettings
-from rbafe.core.survey import survey_all
 from rbafe.core.targets import TargetError, read_targets
 from rbafe.core.task import Task
 

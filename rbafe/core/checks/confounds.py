@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rbafe.core.audio import AudioFacts
+from rbafe.core.audio.reading import AudioFacts
 from rbafe.core.task import Task
 
 SHARE_GAP = 0.3  # between one group's share of a format and the others'

@@ -1,0 +1,1 @@
+"""From a checked corpus to a finished run."""
