@@ -53,10 +53,21 @@ def _check_language(settings: DementiaSettings) -> None:
         require_language(settings.text_encoder, settings.language)
 
 
+def _describe(settings: DementiaSettings) -> str:
+    parts = [f"{settings.text_encoder} on the words"] * (settings.modality != "audio")
+    parts += [f"{settings.image_encoder} on the log-Mel spectrogram"] * (settings.modality != "text")
+    text = f"{' and '.join(parts)}, {'fine-tuned' if settings.fine_tune else 'frozen'}"
+    if settings.modality != "both":
+        return text
+    transport = "with" if settings.transport else "without"
+    return f"{text}, {transport} optimal transport (context: {settings.context}; fusion: {settings.fusion})"
+
+
 FAMILY = Family(
     name="dementia",
     settings=DementiaSettings,
     module="dementia.model",
+    describe=_describe,
     input_settings=(*Family.input_settings, "asr_model"),
     needs_words=lambda settings: settings.modality != "audio",
     read_words=read_words,

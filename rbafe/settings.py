@@ -45,4 +45,11 @@ class RbafeSettings(Settings):
         return self
 
 
-FAMILY = Family(name="rbafe", settings=RbafeSettings, module="rbafe.model")
+def _describe(settings: RbafeSettings) -> str:
+    parts = [f"a T-CNN of {settings.filters} filters"]
+    parts += [f"{settings.heads}-head attention"] * settings.attention
+    parts += [f"a Bi-LSTM of {settings.units} units with {settings.gate} gates"] * settings.lstm
+    return f"RBA-FE on six acoustic features, in windows of {settings.window} frames: {', then '.join(parts)}"
+
+
+FAMILY = Family(name="rbafe", settings=RbafeSettings, module="rbafe.model", describe=_describe)

@@ -34,6 +34,7 @@ def test_the_run_folder_is_whole(demo_training):
     assert yaml.safe_load((run / "config.yaml").read_text()).keys() == RbafeSettings.model_fields.keys()
     header = (run / "predictions.csv").read_text().splitlines()[0]
     assert header == "path,speaker,fold,seed,truth,prediction,probability"
+    assert all(part in (run / "report.html").read_text("utf-8") for part in ("arslif gates", "80% of each answer"))
     assert "synthetic" in printed.stdout
     assert "float32" in printed.stderr
     assert not any(noise in printed.stderr for noise in ("WARNING", "I0000", "oneDNN", "Warning)"))

@@ -20,6 +20,7 @@ class Family:
     name: str  # of the package, and of its section in a config
     settings: type[Settings]
     module: str  # supplies build_front_end(settings) and build_network(settings, task, front_end)
+    describe: Callable[[Any], str]  # the network under these settings, for a report's methods
     input_settings: tuple[str, ...] = ("participant", "participant_only")  # those that may change after training
     check: Callable[[Any], None] = lambda settings: None  # raises InputError for what cannot be trained
     needs_words: Callable[[Any], bool] = lambda settings: False

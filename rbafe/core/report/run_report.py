@@ -151,7 +151,11 @@ def _training(folds: list[Record]) -> Iterator[Section]:
 def _methods(record: Record, job: Job) -> Section:
     settings, folds = job.settings, record["folds"]
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
-    text = f"Audio was brought to {settings.sample_rate:,} Hz. "
+    text = f"Audio was brought to {settings.sample_rate:,} Hz. The network was {job.family.describe(settings)}. "
+    if settings.linear_share:
+        text += (
+            f"A penalised linear model on whole-recording statistics gave {settings.linear_share:.0%} of each answer. "
+        )
     if folds:
         text += (
             f"In all, {len(folds)} network{'s were' if len(folds) > 1 else ' was'} trained on {record['device']} in "
