@@ -132,7 +132,8 @@ def _estimate(values: np.ndarray, speakers: int) -> Estimate:
     # Most metrics rest on one class or on a few large errors, hence half the degrees of freedom.
     tail = ndtr(stdtrit((speakers - 1) / 2, TAIL) * np.sqrt(speakers / (speakers - 1)))
     low, high = np.quantile(resampled, [tail, 1 - tail])
-    return {"value": float(value), "low": float(low), "high": float(high)}
+    # Resampling inflates ECE and ACE, at times so much that the percentiles leave the value itself out.
+    return {"value": float(value), "low": float(min(low, value)), "high": float(max(high, value))}
 
 
 def _beyond_a_perfect_sample(estimate: Estimate, name: str, rows: pd.DataFrame) -> Estimate:
