@@ -93,5 +93,5 @@ def test_the_command_counts_its_runs_and_leaves_the_linear_path_out(cli, tmp_pat
     settings = [f"{key}={value}" for key, value in {**TINY, "epochs": 1}.items()]
     result = cli("rbafe.study", "ablation", "--dataset", "demo", "--set", *settings, "--out", tmp_path)
     assert "3 runs, 3 still to make" in result.stderr
-    assert all(words in result.stdout for words in ("Without Bi-LSTM", "synthetic"))
+    assert all(words in result.stdout for words in ("Without Bi-LSTM", "synthetic", "AUC on clean speech:"))
     assert "linear_share=0.0" in (tmp_path / "report.html").read_text("utf-8")

@@ -99,8 +99,8 @@ def _cell(value: object) -> str:
 
 
 def _unbroken(cell: str) -> str:
-    """An interval or a p-value stays on one line."""
-    return re.sub(r"\([-+\d.]+ to |p = ", lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), cell)
+    """An interval, a deviation or a p-value stays on one line."""
+    return re.sub(r"\([-+\d.]+ to |p = | ± ", lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), cell)
 
 
 def _svg(figure: Figure) -> str:

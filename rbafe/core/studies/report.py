@@ -1,5 +1,6 @@
 """The report that compares a study's arms."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rbafe.core.evaluation.aso import aso
 from rbafe.core.evaluation.intervals import Estimate, Unit, difference, favours, measure, show
 from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, TITLES, metric_names
 from rbafe.core.evaluation.predictions import scored
-from rbafe.core.evaluation.results import SYNTHETIC, who_was_tested
+from rbafe.core.evaluation.results import SYNTHETIC, WIDTH, who_was_tested
 from rbafe.core.report.figures import interval_figure, roc_figure
 from rbafe.core.report.page import Section, write_page
 from rbafe.core.studies.study import Outcome, Study
@@ -38,14 +39,17 @@ def write_study_report(folder: Path, study: Study, outcomes: Sequence[Outcome]) 
             Section("ROC", figure=roc_figure({each.arm.name: scored(each.rows) for each in outcomes}, task))
         )
     sections.append(_methods(outcomes))
-    lead = f"{study.about} Tested on {record['protocol']} of {record['corpus']}, per {unit}: {who_was_tested(record)}"
-    write_page(folder, study.title, f"{lead} {SYNTHETIC * record['synthetic']}".strip(), sections)
+    about = f"{study.about} Tested on {record['protocol']} of {record['corpus']}, per {unit}: {who_was_tested(record)}"
+    conclusion = " ".join(_conclusion(section) for section in comparisons)
+    if record["synthetic"]:
+        conclusion += f" {SYNTHETIC}"
+    write_page(folder, study.title, conclusion, [Section("The study", about), *sections])
 
     shown = [section for section in (*own[:1], *comparisons) if section.table is not None]
     tables = [
         f"{each.heading}\n{tabulate(each.table, 'keys', showindex=False, disable_numparse=True)}" for each in shown
     ]
-    return "\n\n".join([who_was_tested(record), *tables, *[SYNTHETIC] * record["synthetic"]])
+    return "\n\n".join([who_was_tested(record), *tables, textwrap.fill(conclusion, WIDTH)])
 
 
 def unit_of(job: Job) -> Unit:
@@ -87,6 +91,14 @@ def comparison(outcomes: Sequence[Outcome], metric: str) -> Section:
         "speakers, and with few seeds it is often under 0.5 by chance, so the finding goes by the interval."
     )
     return Section(f"Comparison of {TITLES[metric]}", text, pd.DataFrame(lines).fillna(""))
+
+
+def _conclusion(compared: Section) -> str:
+    """The findings of a `comparison`."""
+    table = pd.DataFrame(compared.table).reindex(columns=["Model", "Finding", "Against"])
+    clear = table[table.Finding.isin(["better", "worse"])]
+    found = "; ".join(f'"{row.Model}" is {row.Finding} than "{row.Against}"' for row in clear.itertuples())
+    return f"{compared.heading} on clean speech: {found or 'no model can be told from the one it is set against'}."
 
 
 def finding(gap: Estimate, metric: str) -> str:
