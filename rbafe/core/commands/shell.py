@@ -64,13 +64,12 @@ def execute(
 
 
 def _explain(error: OSError) -> str:
-    where = f" {error.filename}" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return (
-            f"The disk is full, writing{where}. Free some space, or point RBAFE_CACHE or --out at a larger disk; "
+            "The disk is full. Free some space, or point RBAFE_CACHE or --out at a larger disk; "
             "the same command goes on from here."
         )
-    return f"Cannot use{where or ' a file'}: {error.strerror or error}."
+    return f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."
 
 
 def _fail(message: str, status: int) -> NoReturn:
