@@ -5,8 +5,9 @@ rbafe:
 dementia:
   text_encoder: random
   image_encoder: random
-  tokens: 128
-  batch_size: 8
-  learning_rate: 0.002
+  fine_tune: false
+  tokens: 64
+  batch_size: 16
+  learning_rate: 0.005
   decay: 1
-  epochs: 10
+  epochs: 8

@@ -42,7 +42,7 @@ class SpeechAndWordsFrontEnd(FrontEnd):
         image_encoder: ImageEncoder | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__(name=name, dtype="float32")
+        super().__init__(name)
         self.sample_rate, self.trim_db, self.reads_text = sample_rate, trim_db, tokenizer is not None
         self.spectrogram = SpectrogramImage(sample_rate=sample_rate)
         self.tokenizer, self.text_encoder, self.image_encoder = tokenizer, text_encoder, image_encoder

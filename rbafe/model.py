@@ -27,7 +27,7 @@ class AcousticFrontEnd(FrontEnd):
     """A waveform to `frames`, (frames, six.COLUMNS) in float16, and their `summary`, (1, summary.SIZE)."""
 
     def __init__(self, *, sample_rate: int, trim_db: float | None, name: str | None = None) -> None:
-        super().__init__(name=name, dtype="float32", trainable=False)
+        super().__init__(name)
         self.sample_rate, self.trim_db = sample_rate, trim_db
         self.six_features = six.SixFeatures(sample_rate=sample_rate)
         self.built = True

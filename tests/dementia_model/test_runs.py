@@ -29,7 +29,9 @@ OFFLINE = {"HF_HUB_OFFLINE": "1"}
 @pytest.fixture(scope="module")
 def demo(cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dementia") / "run"
-    result = cli("dementia.train", "--dataset", "demo", "--out", folder, env=os.environ | OFFLINE)
+    result = cli(
+        "dementia.train", "--dataset", "demo", "--set", "fine_tune=true", "--out", folder, env=os.environ | OFFLINE
+    )
     assert (result.returncode, "synthetic" in result.stdout) == (0, True), result.stderr
     return folder
 

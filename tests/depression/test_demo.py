@@ -10,7 +10,9 @@ import soundfile
 import yaml
 
 import rbafe
+from rbafe.core.audio import reading
 from rbafe.core.corpora.demo import RATE
+from rbafe.core.recording import Source
 from rbafe.layers import ARSLIFBiLSTM
 from rbafe.settings import RbafeSettings
 
@@ -137,3 +139,11 @@ def test_segments_and_channels_pick_out_the_participant(model, speech, demo_fold
     table = model.predict(tmp_path / "m.csv")
     np.testing.assert_allclose(table.probability, table.probability[0], atol=1e-3)
     assert ["whole file" in note for note in table.note] == [True, False, False]
+
+
+def test_a_long_recording_held_in_half_precision_gets_the_same_answer(model, speech, tmp_path, monkeypatch):
+    soundfile.write(tmp_path / "long.wav", np.tile(speech, 20) * 1e6, RATE, "FLOAT")
+    exact = model.predict(tmp_path / "long.wav").probability
+    monkeypatch.setattr(reading, "COMPACT_SECONDS", 10)
+    assert reading.read_source(Source(tmp_path / "long.wav"), RATE, compact=True).dtype == np.float16
+    np.testing.assert_allclose(model.predict(tmp_path / "long.wav").probability, exact, atol=1e-3)

@@ -20,6 +20,7 @@ from rbafe.core.recording import Source, Span
 
 JOIN_SECONDS = 0.12  # Digital silence between turns, so that no pitch or jitter frame spans a join.
 SILENT_SWING = 2e-4  # From lowest to highest sample: peaks of -80 dBFS, which is above 16-bit dither.
+COMPACT_SECONDS = 3600
 CLIPPED_LEVEL = 0.999
 ALIGNMENT = 64  # bytes; TensorFlow takes a buffer aligned like this without copying it
 
@@ -44,17 +45,21 @@ def load_audio(path: str | os.PathLike[str], *, sample_rate: int = 22050) -> np.
     _check_rate(sample_rate)
     try:
         with open_decoder(Source(Path(path))) as decoder:
-            return _joined(_mixed(_cut(decoder, None, None)), sample_rate)
+            return _gathered(_joined(_mixed(_cut(decoder, None, None)), sample_rate), math.inf)
     except AudioError as error:
         raise AudioError(f"{path}: {error}.") from None
 
 
-def read_source(source: Source, sample_rate: int) -> np.ndarray:
-    """The source's turns as one mono signal, JOIN_SECONDS apart. Raises AudioError if it cannot be scored."""
+def read_source(source: Source, sample_rate: int, *, compact: bool = False) -> np.ndarray:
+    """The source's turns as one mono signal, JOIN_SECONDS apart. Raises AudioError if it cannot be scored.
+
+    With `compact`, one longer than COMPACT_SECONDS comes as float16 at an arbitrary level, in half the memory.
+    """
     _check_rate(sample_rate)
     with open_decoder(source) as decoder:
         pieces = _mixed(_cut(decoder, source.channel, source.turns))
-        return _joined(_checked(pieces, source, decoder), sample_rate)
+        most = COMPACT_SECONDS * sample_rate if compact else math.inf
+        return _gathered(_joined(_checked(pieces, source, decoder), sample_rate), most)
 
 
 def survey(source: Source) -> AudioFacts:
@@ -199,22 +204,34 @@ def _check_rate(rate: int) -> None:
         raise AudioError(f"sample_rate must be {MIN_SAMPLE_RATE}-{MAX_SAMPLE_RATE} Hz, not {rate}")
 
 
-def _joined(pieces: Iterable[Piece], sample_rate: int) -> np.ndarray:
-    """Resample each turn on its own, so that the joins stay exactly zero, into one aligned array."""
-    buffer = bytearray()  # It grows in place, where joining a list of arrays would need the memory twice.
+def _joined(pieces: Iterable[Piece], sample_rate: int) -> Iterator[np.ndarray]:
+    """Resample each turn on its own, so that the joins stay exactly zero."""
     previous = None
     for (turn, rate), group in itertools.groupby(pieces, key=lambda piece: piece[:2]):
         if previous not in (None, turn):
-            buffer += bytes(4 * round(JOIN_SECONDS * sample_rate))
+            yield np.zeros(round(JOIN_SECONDS * sample_rate), np.float32)
         previous = turn
-        for samples in _resampled((mono for _, _, mono in group), rate, sample_rate):
-            buffer += samples.data
+        yield from _resampled((mono for _, _, mono in group), rate, sample_rate)
+
+
+def _gathered(blocks: Iterator[np.ndarray], most_in_float32: float) -> np.ndarray:
+    """One aligned array. Rounding to float16 adds noise some 70 dB below the sound, far under any feature's floor."""
+    buffer, dtype = bytearray(), "float32"  # It grows in place, where joining arrays would need the memory twice.
+    for block in blocks:
+        buffer += block.data
+        if len(buffer) > 4 * most_in_float32:
+            so_far = np.frombuffer(buffer, np.float32)
+            peak = max(so_far.max(), -so_far.min(), SILENT_SWING)
+            buffer, dtype = bytearray(), "float16"
+            with np.errstate(invalid="ignore"):  # Non-finite samples are reported when `blocks` ends.
+                for part in itertools.chain(np.array_split(so_far, 100), blocks):
+                    buffer += np.clip(part / peak, -6e4, 6e4).astype(dtype).data
     size = len(buffer)
     buffer += bytes(ALIGNMENT)
     shift = -np.frombuffer(buffer, np.uint8).ctypes.data % ALIGNMENT
     view = memoryview(buffer)
     view[shift : shift + size] = view[:size]
-    return np.frombuffer(buffer, np.float32, count=size // 4, offset=shift)
+    return np.frombuffer(view[shift : shift + size], dtype)
 
 
 def _resampled(blocks: Iterable[np.ndarray], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:

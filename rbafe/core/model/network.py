@@ -33,6 +33,10 @@ class FrontEnd(keras.layers.Layer):
 
     reads_text = False
 
+    def __init__(self, name: str | None) -> None:
+        # A long waveform comes in float16, and is cast a chunk at a time.
+        super().__init__(name=name, dtype="float32", autocast=False, trainable=False)
+
     def describe(self) -> object:
         """Every setting that the features depend on, and a version to raise whenever the code changes them."""
         raise NotImplementedError

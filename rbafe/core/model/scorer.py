@@ -24,7 +24,7 @@ class Scorer(keras.Model):
     """
 
     def __init__(self, front_end: FrontEnd, networks: Sequence[Network], about: dict[str, Any], **kwargs: Any) -> None:
-        super().__init__(**{**kwargs, "dtype": "float32"})
+        super().__init__(**{**kwargs, "dtype": "float32", "autocast": False})
         self.front_end, self.networks, self.about = front_end, list(networks), about
         self.task, self.settings = networks[0].task, networks[0].settings
         self.built = True
@@ -56,14 +56,18 @@ def _mean(tensors: list[Tensor]) -> Tensor:
 
 def on_waveforms(layer: Any, *, reads_text: bool) -> Callable[[np.ndarray, str | None], dict[str, np.ndarray]]:
     """A front end or a Scorer as a function of one recording, traced once for every length."""
-    signature = {"waveform": tf.TensorSpec([None], tf.float32)}
-    if reads_text:
-        signature["text"] = tf.TensorSpec([], tf.string)
-    graph = tf.function(lambda inputs: layer(inputs), input_signature=[signature], autograph=False)
+
+    def graph(dtype: tf.DType) -> Any:
+        signature = {"waveform": tf.TensorSpec([None], dtype)}
+        if reads_text:
+            signature["text"] = tf.TensorSpec([], tf.string)
+        return tf.function(lambda inputs: layer(inputs), input_signature=[signature], autograph=False)
+
+    graphs = {dtype: graph(dtype) for dtype in (tf.float32, tf.float16)}  # Each is traced on first use.
 
     def run(waveform: np.ndarray, text: str | None = None) -> dict[str, np.ndarray]:
         inputs = {"waveform": _shared_with_tensorflow(waveform), **({"text": text} if reads_text else {})}
-        return {name: np.asarray(value) for name, value in graph(inputs).items()}
+        return {name: np.asarray(value) for name, value in graphs[inputs["waveform"].dtype](inputs).items()}
 
     return run
 
@@ -79,7 +83,7 @@ def _shared_with_tensorflow(waveform: np.ndarray) -> Tensor:
     """Decoded audio is aligned so that it need not be copied: an hour of it takes 300 MB."""
     flags = waveform.flags
     if (
-        waveform.dtype == np.float32
+        waveform.dtype in (np.float32, np.float16)
         and flags.c_contiguous
         and flags.writeable
         and waveform.ctypes.data % ALIGNMENT == 0

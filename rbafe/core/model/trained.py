@@ -68,7 +68,7 @@ class TrainedModel:
         if recording.problem:
             return None, recording.problem
         try:
-            signal = read_source(recording.audio, self.settings.sample_rate)
+            signal = read_source(recording.audio, self.settings.sample_rate, compact=True)
             reads = text is None and self.family.needs_words(self.settings)
             words = self.family.read_words(recording, self.settings) if reads else None
         except InputError as error:

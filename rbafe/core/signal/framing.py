@@ -29,7 +29,9 @@ class Speech(NamedTuple):
         low = ops.clip(first, self.start, self.end)
         high = ops.clip(first + length, self.start, self.end)
         before = ops.clip(low - first, 0, length)
-        return ops.pad(self.waveform[low:high] * self.gain, [[before, length - before - (high - low)]])
+        return ops.pad(
+            ops.cast(self.waveform[low:high], "float32") * self.gain, [[before, length - before - (high - low)]]
+        )
 
     def chunk(self, first: Tensor, count: Tensor, *, hop: int, margin: int) -> "Chunk":
         return Chunk(self.excerpt(first * hop - margin, (count - 1) * hop + 2 * margin), count, hop, margin)
