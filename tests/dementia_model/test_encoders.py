@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 
-import huggingface_hub
+import huggingface_hub.constants
 import keras
 import numpy as np
 import pytest
