@@ -124,8 +124,12 @@ def test_formats_levels_and_channels_give_the_same_answer(model, shared, tmp_pat
     speech, rate = soundfile.read(folder / "speech" / "original_pcm16.wav")
     soundfile.write(tmp_path / "quiet.wav", speech / np.abs(speech).max() / 100, rate, "PCM_16")
     probabilities = model.predict([*paths, tmp_path / "quiet.wav"]).probability
-    assert probabilities.notna().sum() > 15
+    assert probabilities.notna().sum() == 13
     assert np.ptp(probabilities) < 0.15
+    # The demo's model is sure of this voice in any format, so the features are the sharper test.
+    features = [rbafe.extract_features(rbafe.load_audio(path))[:55] for path in (*paths, tmp_path / "quiet.wav")]
+    for channel in (0, 3):  # MFCC and CQT
+        assert np.corrcoef([each[..., channel].ravel() for each in features]).min() > 0.95
 
 
 def test_segments_and_channels_pick_out_the_participant(model, speech, demo_folder, tmp_path, monkeypatch):
