@@ -6,9 +6,16 @@ import keras
 from keras import ops
 
 from dementia.encoders.image_checkpoints import read_image_checkpoint
-from dementia.encoders.transformer import RANDOM_SHAPE, Transformer, fill, fill_blocks, fill_randomly, refusing_misfits
 from dementia.layers.common import Shape, Tensor
 from dementia.vocabulary import RANDOM
+from rbafe.core.pretrained.transformer import (
+    RANDOM_SHAPE,
+    Transformer,
+    fill,
+    fill_blocks,
+    fill_randomly,
+    refusing_misfits,
+)
 
 IMAGE_SIZE = 224
 

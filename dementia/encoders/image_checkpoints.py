@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dementia.encoders.transformer import BlockNames, Weights, shape_from_config
 from rbafe.core.pretrained.checkpoint import read_config, read_weights
+from rbafe.core.pretrained.transformer import BlockNames, Weights, shape_from_config
 
 _VIT_BLOCK = BlockNames(
     query="attention.attention.query",

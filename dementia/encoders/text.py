@@ -5,7 +5,10 @@ from typing import Any
 import keras
 from keras import ops
 
-from dementia.encoders.transformer import (
+from dementia.layers.common import Shape, Tensor
+from dementia.vocabulary import RANDOM, RANDOM_POSITIONS, read_vocabulary
+from rbafe.core.pretrained.checkpoint import read_config, read_weights
+from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
     BlockNames,
     Transformer,
@@ -15,9 +18,6 @@ from dementia.encoders.transformer import (
     refusing_misfits,
     shape_from_config,
 )
-from dementia.layers.common import Shape, Tensor
-from dementia.vocabulary import RANDOM, RANDOM_POSITIONS, read_vocabulary
-from rbafe.core.pretrained.checkpoint import read_config, read_weights
 
 _BERT_BLOCK = BlockNames(
     query="attention.self.query",
