@@ -12,6 +12,8 @@ def main(package: str) -> None:
     parser = make_parser(package, "predict", "Score recordings with a trained run, as CSV on standard output.")
     parser.add_argument("run", metavar="RUN", help="the folder that train wrote")
     parser.add_argument("inputs", nargs="+", metavar="FILE|FOLDER|MANIFEST")
+    parser.add_argument("--explain", action="store_true", help="also write a page on what moved each prediction")
+    parser.add_argument("--page", metavar="FILE|FOLDER", help="where that page goes (default: ./explanation.html)")
     add_set_option(parser)
     execute(package, parser, _predict)
 
@@ -19,6 +21,7 @@ def main(package: str) -> None:
 def _predict(family: "Family", arguments: Namespace) -> int:
     from rbafe.core.backend import start_quietly
     from rbafe.core.configuration import parse_assignments
+    from rbafe.core.explain.destination import choose_page
     from rbafe.core.inputs import list_recordings
     from rbafe.core.model.saved import open_run
     from rbafe.core.progress import tell
@@ -26,13 +29,20 @@ def _predict(family: "Family", arguments: Namespace) -> int:
 
     saved = open_run(family, arguments.run, parse_assignments(arguments.set))
     recordings = list_recordings(arguments.inputs, saved.settings)
+    page = choose_page(arguments.page, len(recordings)) if arguments.explain or arguments.page else None
     if saved.about["synthetic"]:
         tell("Note: this model was trained on synthetic voices, so its answers say nothing about real people.")
     start_quietly()
     from rbafe.core.model.trained import TrainedModel
 
-    table = TrainedModel(saved).predict_recordings(recordings)
+    model = TrainedModel(saved)
+    table = model.predict_recordings(recordings)
     sys.stdout.buffer.write(to_csv(table).encode("utf-8", "surrogateescape"))
     if failed := int(table.prediction.isna().sum()):
         tell(f"{failed} of {len(table)} recordings could not be scored; the note column says why.")
+    if page:
+        from rbafe.core.explain.explaining import explain_to_page
+
+        sys.stdout.flush()
+        explain_to_page(model, recordings, page)
     return 1 if failed else 0

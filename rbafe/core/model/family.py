@@ -28,3 +28,7 @@ class Family:
 
     def model(self) -> ModuleType:
         return importlib.import_module(self.module)
+
+    def explainer(self) -> ModuleType:
+        """It supplies `Explainer`, a subclass of `core.explain.explainer.Explainer`."""
+        return importlib.import_module(f"{self.name}.explain")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zipfile import BadZipFile
 
 import keras
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.audio.reading import read_source, resample, usable
+from rbafe.core.checks.screening import screen
 from rbafe.core.errors import AudioError, InputError
 from rbafe.core.inputs import list_recordings
 from rbafe.core.model.family import Words
@@ -18,9 +19,20 @@ from rbafe.core.model.scorer import on_waveforms
 from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Recording
 
+if TYPE_CHECKING:
+    from rbafe.core.explain.explanation import Explanation
+
 Answer = tuple[dict[str, np.ndarray] | None, str]  # the Scorer's outputs, if there are any, and a note
 
 COLUMNS = ["path", "prediction", "probability", "note"]
+
+
+class Heard(NamedTuple):
+    """A recording that is fit to be scored, at the model's rate."""
+
+    signal: np.ndarray
+    text: str | None
+    note: str
 
 
 class TrainedModel:
@@ -42,7 +54,7 @@ class TrainedModel:
         """One row per recording, in the order given: `path`, `prediction`, `probability` and `note`.
 
         `probability` is that of the positive class or, with more than two, of the predicted one. A recording that
-        cannot be scored has no prediction, and the reason in its note.
+        cannot be scored, or is not speech, has no prediction, and the reason in its note.
 
         Args:
             audio: A file, a folder or a manifest, or a list of them; or a mono array, or a list of those.
@@ -58,6 +70,12 @@ class TrainedModel:
         answers = [self._answer_array(each, sample_rate, words) for each, words in zip(given, texts, strict=True)]
         return self._table([""] * len(given), answers)
 
+    def explain(self, audio: Any, *, sample_rate: int | None = None, text: str | None = None) -> "Explanation":
+        """What moved the prediction for one recording, given as to `predict`. A notebook shows it as a page."""
+        from rbafe.core.explain.explaining import explain
+
+        return explain(self, audio, sample_rate, text)
+
     def predict_recordings(
         self, recordings: Sequence[Recording], text: str | Sequence[str] | None = None
     ) -> pd.DataFrame:
@@ -65,24 +83,36 @@ class TrainedModel:
         return self._table([recording.name for recording in recordings], answers)
 
     def answer(self, recording: Recording, text: str | None = None) -> Answer:
-        if recording.problem:
-            return None, recording.problem
         try:
-            signal = read_source(recording.audio, self.settings.sample_rate, compact=True)
-            reads = text is None and self.family.needs_words(self.settings)
-            words = self.family.read_words(recording, self.settings) if reads else None
+            heard = self.hear(recording, text)
         except InputError as error:
             return None, str(error).removesuffix(".")
-        return self._score(signal, words.text if words else text), "; ".join(self._notes(recording, words))
+        return self._score(heard.signal, heard.text), heard.note
 
     def _answer_array(self, signal: np.ndarray, sample_rate: int, text: str | None) -> Answer:
-        if text is None and self.family.needs_words(self.settings):
-            raise InputError("This model reads words too; pass text= with an array.")
         try:
-            usable(signal, sample_rate)
+            heard = self.hear_array(signal, sample_rate, text)
         except AudioError as error:
             return None, str(error)
-        return self._score(resample(signal, sample_rate, self.settings.sample_rate), text), ""
+        return self._score(heard.signal, heard.text), heard.note
+
+    def hear(self, recording: Recording, text: str | None = None) -> Heard:
+        """Raises InputError with the reason, if it cannot be scored."""
+        if recording.problem:
+            raise InputError(recording.problem)
+        signal = read_source(recording.audio, self.settings.sample_rate, compact=True)
+        notes = screen(signal, self.settings.sample_rate, self.about)  # First, so that noise is never transcribed.
+        reads = text is None and self.family.needs_words(self.settings)
+        words = self.family.read_words(recording, self.settings) if reads else None
+        return Heard(signal, words.text if words else text, "; ".join([*notes, *self._notes(recording, words)]))
+
+    def hear_array(self, signal: np.ndarray, sample_rate: int, text: str | None) -> Heard:
+        """Raises AudioError with the reason, if it cannot be scored."""
+        if text is None and self.family.needs_words(self.settings):
+            raise InputError("This model reads words too; pass text= with an array.")
+        usable(signal, sample_rate)
+        signal = resample(signal, sample_rate, self.settings.sample_rate)
+        return Heard(signal, text, "; ".join(screen(signal, self.settings.sample_rate, self.about)))
 
     def _notes(self, recording: Recording, words: Words | None) -> Iterator[str]:
         if self.about["participant_picked_out"] and recording.audio.turns is None and recording.audio.channel is None:

@@ -1,32 +1,35 @@
 """A corpus's cached features, with what the controls need taken from the same decoding."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from rbafe.core.cache import Entry, Features, cached_features
+from rbafe.core.checks import screening
 from rbafe.core.evaluation import background
 from rbafe.core.model.network import FrontEnd
 from rbafe.core.model.scorer import on_waveforms
 from rbafe.core.training.job import Job
 
-BACKGROUND = "background"
+BACKGROUND, SCREENING = "background", "screening"
 
 
 class _FrontEndEntry(Entry):
     """Reads as just what the front end gave, which is what a network expects."""
 
     def read(self) -> Features:
-        return {name: array for name, array in super().read().items() if name != BACKGROUND}
+        return {name: array for name, array in super().read().items() if name not in (BACKGROUND, SCREENING)}
 
 
 def corpus_features(front_end: FrontEnd, job: Job) -> list[Entry]:
     features, rate = on_waveforms(front_end, reads_text=front_end.reads_text), job.settings.sample_rate
 
     def extract(signal: np.ndarray, text: str | None) -> Features:
-        return {BACKGROUND: background.background(signal, rate), **features(signal, text)}
+        measures = {BACKGROUND: background.background(signal, rate), SCREENING: screening.measure(signal, rate)}
+        return measures | features(signal, text)
 
-    identity = f"{front_end.identity()} {BACKGROUND} {background.VERSION}"
+    identity = f"{front_end.identity()} {BACKGROUND} {background.VERSION} {SCREENING} {screening.VERSION}"
     entries = cached_features(extract, identity, job.audit.corpus.recordings, job.texts, rate)
     return [_FrontEndEntry(entry.path) for entry in entries]
 
@@ -37,3 +40,8 @@ def control_inputs(entries: Sequence[Entry]) -> tuple[np.ndarray, np.ndarray]:
         np.concatenate([each.array(name) for each in entries]) for name in (BACKGROUND, "summary")
     )
     return backgrounds, summaries
+
+
+def usual_conditions(entries: Sequence[Entry]) -> dict[str, Any]:
+    """What is usual for these recordings, against which `predict` holds new ones."""
+    return screening.usual(np.concatenate([each.array(SCREENING) for each in entries]))

@@ -30,7 +30,7 @@ from rbafe.core.report.page import remove_page
 from rbafe.core.report.run_report import write_report
 from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training import run_folder
-from rbafe.core.training.corpus_features import control_inputs, corpus_features
+from rbafe.core.training.corpus_features import control_inputs, corpus_features, usual_conditions
 from rbafe.core.training.folds import FoldRunner
 from rbafe.core.training.job import Job
 from rbafe.core.training.splits import Fold
@@ -84,7 +84,9 @@ def run(
             }
             record["heard"] = heard_record(job.audit, heard)
             write_report(folder, record, rows, job)
-            scorer = Scorer(runner.front_end, [runner.kept_network(number) for number in kept], _about(job))
+            learnt_from = runner.examples.at(np.flatnonzero(np.isin(job.speakers, list(heard))))
+            about = _about(job) | {"usual": usual_conditions(learnt_from.entries)}
+            scorer = Scorer(runner.front_end, [runner.kept_network(number) for number in kept], about)
             with written_whole(folder / run_folder.MODEL) as partial_model:
                 scorer.save(partial_model)
         record["seconds"] = round(time.monotonic() - started, 1)

@@ -1,0 +1,1 @@
+"""What moved a prediction: found by taking parts away and scoring again."""
