@@ -1,0 +1,1 @@
+"""Our speed beside the alternatives: `python -m benchmarks --help`."""
