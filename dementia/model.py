@@ -3,25 +3,28 @@
 Fine-tuned encoders are part of the network. Frozen ones are part of the front end, so that their output is cached.
 """
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import keras
 import numpy as np
 from keras import ops
 
-from dementia.encoders import ImageEncoder, TextEncoder, load_image_encoder, load_text_encoder, load_tokenizer
+from dementia.encoders import ImageEncoder, TextEncoder, load_image_encoder, load_text_encoder
 from dementia.layers.detector import Detector
 from dementia.settings import DementiaSettings
 from dementia.spectrogram import SIZE, SUMMARY_SIZE, SpectrogramImage
-from dementia.tokenizer import WordPiece
 from rbafe.core.cache import Entry
 from rbafe.core.loops import Tensor, map_in_batches
 from rbafe.core.model.network import FrontEnd, Network
 from rbafe.core.signal.level import find_speech
 from rbafe.core.task import Task
 
+if TYPE_CHECKING:  # The tokenizer needs TensorFlow, and the network runs on any backend.
+    from dementia.tokenizer import WordPiece
+
 FEATURES_VERSION = 3
 WINDOWS_AT_ONCE = 4
+STATIC_SHAPES = keras.backend.backend() == "jax"  # where no shape may depend on a value
 
 
 @keras.saving.register_keras_serializable(package="dementia")
@@ -37,7 +40,7 @@ class SpeechAndWordsFrontEnd(FrontEnd):
         *,
         sample_rate: int,
         trim_db: float | None,
-        tokenizer: WordPiece | None,
+        tokenizer: "WordPiece | None",
         text_encoder: TextEncoder | None = None,
         image_encoder: ImageEncoder | None = None,
         name: str | None = None,
@@ -86,6 +89,8 @@ class SpeechAndWordsFrontEnd(FrontEnd):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
+        import dementia.tokenizer  # noqa: F401  (registers its layer)
+
         return cls(**keras.saving.deserialize_keras_object(config))
 
 
@@ -121,7 +126,7 @@ class DementiaNetwork(Network):
             width=settings.width,
         )
         self.detector.build({name: (None, None, width) for name, width in widths.items()})
-        self.supports_jit = False  # Each batch is cut to its longest text.
+        self.supports_jit = STATIC_SHAPES  # Otherwise each batch is cut to its longest text.
         self.built = True
 
     def call(self, windows: dict[str, Tensor], training: bool = False) -> Tensor:
@@ -163,11 +168,15 @@ def _bands(encoder: ImageEncoder) -> int:
 
 def _without_padding(text: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
     """Cut a batch to its longest text, so that no work is spent on padding."""
+    if STATIC_SHAPES:
+        return text, mask
     longest = ops.max(ops.sum(ops.cast(mask, "int32"), axis=1))
     return text[:, :longest], mask[:, :longest]
 
 
 def build_front_end(settings: DementiaSettings) -> FrontEnd:
+    from dementia.tokenizer import load_tokenizer
+
     return SpeechAndWordsFrontEnd(
         sample_rate=settings.sample_rate,
         trim_db=settings.trim_db,

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
-import tensorflow as tf
 from keras import ops
 
 Tensor = Any  # of whichever backend Keras runs on
@@ -17,6 +16,8 @@ def map_in_batches(
 
     Batches have equal sizes, so the last may run a few items past the end; those rows are dropped.
     """
+    import tensorflow as tf
+
     batches = (total + limit - 1) // limit
     count = (total + batches - 1) // batches
     stacked = tf.map_fn(
@@ -32,6 +33,8 @@ def scan(step: Callable[[Any, Any], tuple[Any, Tensor]], state: Any, sequences: 
     """`keras.ops.scan` for a float32 output. On TensorFlow, Keras's own requires the output to be the whole state."""
     if keras.backend.backend() != "tensorflow":
         return ops.scan(step, state, sequences)
+    import tensorflow as tf
+
     steps = ops.shape(keras.tree.flatten(sequences)[0])[0]
     inputs = keras.tree.map_structure(
         lambda sequence: tf.TensorArray(sequence.dtype, steps, element_shape=sequence.shape[1:]).unstack(sequence),

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from sklearn.utils.class_weight import compute_sample_weight
 
 from rbafe.core.model.network import Examples, Network
@@ -45,7 +45,10 @@ class Batches:
             crops = [self.network.crop(entries[position], random) for position in positions]
             yield {name: np.stack([crop[name] for crop in crops]) for name in crops[0]}, positions
 
-    def dataset(self, epochs: range) -> tf.data.Dataset:
+    def dataset(self, epochs: range) -> Any:
+        """A `tf.data.Dataset` of windows, labels and weights."""
+        import tensorflow as tf
+
         labels, weights = self.labels(), self.weights()
 
         def batches() -> Iterator[tuple[Windows, np.ndarray, np.ndarray]]:

@@ -98,12 +98,12 @@ class FoldRunner:
 
     @cached_property
     def _trainer(self) -> Trainer:
-        return Trainer(self._build(self.precision))
+        return Trainer.for_devices(self.network, self.precision, self._build)
 
     @cached_property
     def network(self) -> Network:
         """The trained network in float32, which is how it is scored and saved."""
-        return self._trainer.network if self.precision == "float32" else self._build("float32")
+        return self._build("float32")
 
     @cached_property
     def answer(self) -> Callable[[dict[str, Any]], dict[str, np.ndarray]]:

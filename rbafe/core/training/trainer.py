@@ -2,9 +2,9 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -16,6 +16,7 @@ from rbafe.core.files import written_whole
 from rbafe.core.loops import Tensor
 from rbafe.core.model.network import Examples, Network
 from rbafe.core.training.batches import Batches
+from rbafe.core.training.replicas import strategy_for
 
 History = list[dict[str, float]]
 
@@ -41,6 +42,15 @@ class Trainer:
         network.optimizer.build(network.trainable_variables)
         # Moments start at zero. Of the scalars, the loss scale does not.
         self._optimizer_start = [0 if variable.ndim else variable.numpy() for variable in network.optimizer.variables]
+
+    @classmethod
+    def for_devices(cls, network: Network, precision: str, build: Callable[[str], Network]) -> Self:
+        """Trains the float32 `network` itself or, in half precision or on several devices, a twin from `build`."""
+        strategy = strategy_for(network.settings.batch_size)
+        if precision == "float32" and strategy.num_replicas_in_sync == 1:
+            return cls(network)
+        with strategy.scope():
+            return cls(build(precision))
 
     def start_from(self, untrained: Network) -> None:
         copy_variables(untrained, self.network)
