@@ -26,12 +26,11 @@ class ExactTransport(keras.layers.Layer):
     def match(self, text: Tensor, image: Tensor, padding_mask: Tensor) -> Tensor:
         """The plan, as the index of the image row that each text row goes to: (batch, n)."""
         text, image = (ops.stop_gradient(ops.cast(rows, "float32")) for rows in (text, image))
-        # Every permutation pays the same squared norms and the same means, so centred dot products have the same
-        # optimum as squared distances. They keep the small differences between nearly equal image rows in float32.
-        text, image = (
-            rows - ops.mean(rows, axis=1, keepdims=True) for rows in (zero_padding(text, padding_mask), image)
-        )
-        return cheapest_assignment(-dot_rows(text, image))
+        # Every permutation pays the same squared norms and the same mean, so dot products with the centred image have
+        # the same optimum as squared distances. They keep the small differences between nearly equal image rows in
+        # float32, and they are zero for padding, which the solver then skips.
+        image = image - ops.mean(image, axis=1, keepdims=True)
+        return cheapest_assignment(-dot_rows(zero_padding(text, padding_mask), image))
 
     def call(self, text: Tensor, image: Tensor, padding_mask: Tensor) -> tuple[Tensor, Tensor]:
         image_of_text = self.match(text, image, padding_mask)

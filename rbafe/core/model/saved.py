@@ -12,6 +12,7 @@ from rbafe.core.configuration import checked
 from rbafe.core.errors import InputError
 from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings
+from rbafe.core.task import Task
 from rbafe.core.training.run_folder import MODEL, UNFINISHED
 
 MODEL_FORMAT = 1
@@ -23,6 +24,7 @@ class SavedRun:
     model: Path
     about: dict[str, Any]
     settings: Settings
+    task: Task
 
 
 def open_run(family: Family, run: str | os.PathLike[str], changes: Mapping[str, Any]) -> SavedRun:
@@ -37,12 +39,21 @@ def open_run(family: Family, run: str | os.PathLike[str], changes: Mapping[str, 
             config = json.loads(archive.read("config.json"))["config"]
         if config["format"] > MODEL_FORMAT:
             raise InputError(f"{path} was written by a newer rbafe (format {config['format']}); upgrade to open it.")
-        about, settings = config["about"], config["networks"][0]["config"]["settings"]
-    except (zipfile.BadZipFile, KeyError, json.JSONDecodeError):
-        raise InputError(f"{path} is damaged, or is not a model of ours; copy it again or train again.") from None
+        about, network = config["about"], config["networks"][0]["config"]
+        settings, task = network["settings"], _task(**network["task"])
+    except (zipfile.BadZipFile, LookupError, TypeError, json.JSONDecodeError):
+        raise damaged(path) from None
     if about["family"] != family.name:
         raise InputError(f"{run} is a run of {about['family']}; open it with {about['family']}, not {family.name}.")
     settings = checked(family, {**settings, **changes})
     if fixed := sorted(changes.keys() - set(family.input_settings)):
         raise InputError(f'"{fixed[0]}" is fixed once trained; only {", ".join(family.input_settings)} can change.')
-    return SavedRun(family, path, about, settings)
+    return SavedRun(family, path, about, settings, task)
+
+
+def damaged(path: Path, detail: object = "or is not a model of ours") -> InputError:
+    return InputError(f"{path} is damaged ({str(detail)[:200]}); copy it again or train again.")
+
+
+def _task(**fields: Any) -> Task:
+    return Task(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})

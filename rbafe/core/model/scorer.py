@@ -1,7 +1,9 @@
 """The whole way from a waveform to an answer, as one Keras model. It is what `model.keras` stores."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Self
+from zipfile import BadZipFile
 
 import keras
 import numpy as np
@@ -12,7 +14,8 @@ from rbafe.core.audio.reading import ALIGNMENT
 from rbafe.core.backend import dtype_policy
 from rbafe.core.loops import Tensor
 from rbafe.core.model.network import FrontEnd, Network
-from rbafe.core.model.saved import MODEL_FORMAT
+from rbafe.core.model.portable import portable
+from rbafe.core.model.saved import MODEL_FORMAT, SavedRun, damaged
 
 
 @keras.saving.register_keras_serializable(package="rbafe")
@@ -32,6 +35,11 @@ class Scorer(keras.Model):
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         return self.answer(self.front_end(inputs))
 
+    def portable(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The same call with no callback into Python. `predict` and export both trace it, so they break ties alike."""
+        with portable():
+            return self(inputs)
+
     def answer(self, features: dict[str, Tensor]) -> dict[str, Tensor]:
         answers = [network.score(features) for network in self.networks]
         final = _mean([network.calibrated(answer) for network, answer in zip(self.networks, answers, strict=True)])
@@ -50,17 +58,29 @@ class Scorer(keras.Model):
             return cls(**keras.saving.deserialize_keras_object({k: v for k, v in config.items() if k != "format"}))
 
 
+def load_scorer(saved: SavedRun, copy: Path | None = None) -> Scorer:
+    """In Keras's safe mode. `copy` is read in place of the run's own file."""
+    saved.family.model()  # Importing it registers the model's layers.
+    try:
+        return keras.saving.load_model((copy or saved.model).absolute(), compile=False, safe_mode=True)
+    except (OSError, ValueError, TypeError, BadZipFile) as error:
+        raise damaged(saved.model, error) from error
+
+
 def _mean(tensors: list[Tensor]) -> Tensor:
     return ops.mean(ops.stack(tensors), axis=0)
+
+
+def input_signature(dtype: tf.DType | str, *, reads_text: bool) -> dict[str, tf.TensorSpec]:
+    text = {"text": tf.TensorSpec([], tf.string, "text")} if reads_text else {}
+    return {"waveform": tf.TensorSpec([None], dtype, "waveform"), **text}
 
 
 def on_waveforms(layer: Any, *, reads_text: bool) -> Callable[[np.ndarray, str | None], dict[str, np.ndarray]]:
     """A front end or a Scorer as a function of one recording, traced once for every length."""
 
     def graph(dtype: tf.DType) -> Any:
-        signature = {"waveform": tf.TensorSpec([None], dtype)}
-        if reads_text:
-            signature["text"] = tf.TensorSpec([], tf.string)
+        signature = input_signature(dtype, reads_text=reads_text)
         return tf.function(lambda inputs: layer(inputs), input_signature=[signature], autograph=False)
 
     graphs = {dtype: graph(dtype) for dtype in (tf.float32, tf.float16)}  # Each is traced on first use.

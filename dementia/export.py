@@ -1,0 +1,6 @@
+"""python -m dementia.export"""
+
+from rbafe.core.commands.export import main
+
+if __name__ == "__main__":
+    main("dementia")

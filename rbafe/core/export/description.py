@@ -1,0 +1,70 @@
+"""What rbafe.json says. An export is passed on, so every field is picked by name: no speakers, paths or words."""
+
+from dataclasses import asdict
+from pathlib import PureWindowsPath
+from typing import Any
+
+from rbafe import __version__
+from rbafe.core.corpora.load import CORPUS_NAMES
+from rbafe.core.evaluation.stored import read_record, task_of
+from rbafe.core.limits import MAX_HOURS, MIN_SECONDS
+from rbafe.core.model.family import Family
+from rbafe.core.model.saved import SavedRun
+from rbafe.core.training.run_folder import METRICS, MODEL
+
+EXPORT_FORMAT = 1
+
+TESTING = ("model", "protocol", "tested", "results", "challenge_protocol")
+VERDICT = ("metric", "beats_chance", "p_value", "beats_best_control", "shortcuts", "headline", "reasons")
+
+
+def describe(saved: SavedRun) -> dict[str, Any]:
+    about, settings = saved.about, saved.settings
+    # An encoder may be a folder on its owner's disk, of which only the last name is told.
+    names = {key: PureWindowsPath(value).name for key, value in settings if isinstance(value, str)}
+    return {
+        "format": EXPORT_FORMAT,
+        "family": saved.family.name,
+        "sample_rate": settings.sample_rate,
+        "inputs": ["waveform", "text"] if takes_text(saved.family) else ["waveform"],
+        "outputs": ["prediction", "probabilities"] if saved.task.classes else ["prediction"],
+        **asdict(saved.task),
+        "min_seconds": MIN_SECONDS,
+        "max_seconds": MAX_HOURS * 3600,
+        "network": saved.family.describe(settings.model_copy(update=names)),
+        "data": {
+            "corpus": about["corpus"] if about["corpus"] in CORPUS_NAMES else None,
+            **{key: about[key] for key in ("synthetic", "participant_picked_out", "text_sources")},
+        },
+        "testing": _testing(saved),
+        "versions": {"rbafe": __version__},
+    }
+
+
+def takes_text(family: Family) -> bool:
+    """A family has one signature, so its models that use the audio alone take a text and ignore it."""
+    return family.read_words is not Family.read_words
+
+
+def _testing(saved: SavedRun) -> dict[str, Any] | None:
+    """None for a model that came without its own run's metrics."""
+    if saved.model.name != MODEL or not (saved.model.parent / METRICS).exists():
+        return None
+    record = read_record(saved.model.parent)
+    if task_of(record) != saved.task or any(record.get(key) != saved.about[key] for key in ("family", "corpus")):
+        return None
+    if "verdict" not in record:
+        return None
+    return {
+        **{key: record[key] for key in TESTING if key in record},
+        "speakers_heard": len(
+            {
+                name
+                for fold in record["folds"]
+                if fold["seed"] == saved.settings.seed
+                for part in ("train", "validation")
+                for name in fold["speakers"][part]
+            }
+        ),
+        "verdict": {key: record["verdict"][key] for key in VERDICT},
+    }

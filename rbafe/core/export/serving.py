@@ -1,0 +1,51 @@
+"""The SavedModel itself: the Scorer's graph and weights, between checks on the waveform and the classes' names."""
+
+import math
+from pathlib import Path
+
+import tensorflow as tf
+
+from rbafe.core.audio.reading import SILENT_SWING
+from rbafe.core.limits import MAX_HOURS, MIN_SECONDS
+from rbafe.core.model.scorer import Scorer, input_signature
+
+LARGEST_SAMPLE = 1e12  # Squares of larger ones overflow when they are summed.
+
+
+def write_saved_model(scorer: Scorer, folder: Path, *, takes_text: bool) -> None:
+    # A plain module, since a tracked Keras model would bring along its settings, and any paths in them.
+    module = tf.Module()
+    module.weights = [variable.value for variable in scorer.variables]
+    if scorer.task.classes:
+        module.classes = tf.Variable(list(scorer.task.classes), trainable=False, name="classes")
+
+    def serve(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        answer = scorer.portable(inputs | {"waveform": _checked(inputs["waveform"], scorer.settings.sample_rate)})
+        if not scorer.task.classes:
+            return {"prediction": answer["prediction"]}
+        return {"prediction": tf.gather(module.classes, answer["prediction"]), "probabilities": answer["probabilities"]}
+
+    signature = input_signature(tf.float32, reads_text=takes_text)
+    traced = tf.function(serve, autograph=False).get_concrete_function(**signature)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(folder), signatures=traced, options=options)
+
+
+def _checked(waveform: tf.Tensor, sample_rate: int) -> tf.Tensor:
+    """The waveform, or else InvalidArgumentError for the first of the faults that `predict` refuses too."""
+    samples, extremes = tf.size(waveform), tf.stack([tf.reduce_min(waveform), tf.reduce_max(waveform)])
+    needs = {
+        "the waveform must be mono, with one axis": tf.raw_ops.Rank(input=waveform) == 1,
+        "the recording is empty": samples > 0,
+        "the recording has non-finite samples (NaN or infinity)": tf.reduce_all(tf.math.is_finite(waveform)),
+        f"the recording is too short: at least {MIN_SECONDS:g} s at {sample_rate} Hz is needed": (
+            samples >= math.ceil(MIN_SECONDS * sample_rate)
+        ),
+        f"the recording is too long: the limit is {MAX_HOURS} hours": samples <= MAX_HOURS * 3600 * sample_rate,
+        "the samples are too large; scale them to between -1 and 1": tf.reduce_max(tf.abs(extremes)) < LARGEST_SAMPLE,
+        "the recording is silent": extremes[1] - extremes[0] >= SILENT_SWING,
+    }
+    met = tf.stack(list(needs.values()))
+    reason = tf.gather(list(needs), tf.argmin(tf.cast(met, tf.int32)))
+    with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(met), [reason])]):
+        return tf.identity(waveform)
