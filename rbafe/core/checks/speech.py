@@ -1,0 +1,91 @@
+"""What kind of sound a recording holds. Doubt is the rule: both speech and its absence have to be plain."""
+
+from enum import IntEnum
+
+from rbafe.core.checks.sound import Sound
+
+OPEN_VOWEL = 0.65  # a `vowel_share` such as that of /a/
+
+
+class Kind(IntEnum):
+    SPEECH = 0
+    VOWEL = 1
+    DOUBTFUL = 2
+    VOICELESS = 3
+    BURSTS = 4
+    CRY = 5
+    HUM = 6
+
+
+NOT_SPEECH = {
+    Kind.VOICELESS: "no voice is heard in it",
+    Kind.BURSTS: "it has only short bursts of sound",
+    Kind.CRY: "it is pitched like a cry or a whistle",
+    Kind.HUM: "it is a hum or a buzz, steadier than any voice",
+}
+
+
+def kind_of(sound: Sound) -> Kind:
+    rules = {
+        Kind.SPEECH: lambda sound: _is_speech(sound) or _is_strained_speech(sound),
+        Kind.VOWEL: _is_vowel,
+        Kind.BURSTS: _is_bursts,
+        Kind.CRY: _is_cry,
+        Kind.VOICELESS: _is_voiceless,
+        Kind.HUM: _is_hum,
+    }
+    return next((kind for kind, applies in rules.items() if applies(sound)), Kind.DOUBTFUL)
+
+
+def _is_speech(sound: Sound) -> bool:
+    """A speaking pitch that glides, through vowels that differ and follow quickly."""
+    enough = sound.voice >= min(0.1 * sound.seconds, 0.45) and sound.voiced_share >= 0.25
+    varied = sound.glide >= 0.07 and sound.timbre >= 3 and sound.change >= 4.5
+    return enough and varied and sound.high_voice < 0.6 * sound.voice
+
+
+def _is_strained_speech(sound: Sound) -> bool:
+    """Breathy or tearful speech has little ordinary voice, and makes up for it with a well articulated phrase."""
+    some_voice = sound.voice >= 0.08 * sound.seconds and sound.voiced_share >= 0.2
+    articulated = sound.phrase >= 1 and sound.reshaping > (5.3 if sound.high_voice < 0.6 * sound.voice else 8)
+    return some_voice and articulated and sound.glide >= 0.15 and sound.timbre >= 3.4
+
+
+def _is_vowel(sound: Sound) -> bool:
+    """One clear note, held as steadily as a person can and no more."""
+    clear = sound.voiced_share >= 0.6 and sound.periodicity >= 0.75
+    held = sound.wander < (1.2 if sound.vowel_share > OPEN_VOWEL else 0.5)
+    return clear and held and sound.glide >= 0.012 and sound.change < 4.5
+
+
+def _is_bursts(sound: Sound) -> bool:
+    """Barks, knocks and coughs die away at once, and are not voiced where they are loud."""
+    unvoiced = sound.voiced_share < 0.1 and sound.high_voice < 0.2 * sound.seconds
+    nobody_behind = sound.voice < 0.1 * sound.seconds or sound.timbre < 3
+    brief = sound.loud_change > 10 and sound.lasting < 0.6 and sound.articulation < 0.2 * sound.seconds
+    return unvoiced and nobody_behind and brief and sound.phrase < 1
+
+
+def _is_cry(sound: Sound) -> bool:
+    """People who speak through tears get as high, but keep forming syllables."""
+    syllables = sound.reshaping > 6.8 and sound.run < 0.6
+    # A call's subharmonics pass for a low voice, but one that does not glide.
+    low = sound.low_voice if sound.glide >= 0.07 else sound.low_voice / 3
+    high = sound.high_voice > 3 * low + 0.05 * sound.seconds + 0.1
+    return high and sound.loud_change > 1 and not syllables and not _may_be_hoarse(sound)
+
+
+def _is_voiceless(sound: Sound) -> bool:
+    """No more pitch than noise has by chance, and neither a whisper nor a vowel too hoarse to have one."""
+    by_chance = sound.voice < 0.025 * sound.seconds or (sound.run <= 0.06 and sound.articulation < 0.02 * sound.seconds)
+    whisper = sound.loud_change > 6 and sound.reshaping > 4
+    return by_chance and sound.voiced_share < 0.1 and not whisper and not _may_be_hoarse(sound)
+
+
+def _may_be_hoarse(sound: Sound) -> bool:
+    """Steady, with the formants of a vowel, whatever its pitch."""
+    return 0.5 < sound.loud_change < 4 and sound.vowel_share > OPEN_VOWEL and sound.lasting > 0.5
+
+
+def _is_hum(sound: Sound) -> bool:
+    return sound.voiced_share > 0.5 and sound.glide < 0.008 and sound.loud_change < 2 and not sound.articulation
