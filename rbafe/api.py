@@ -1,13 +1,22 @@
 """RBA-FE from Python."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from rbafe.core.api.toolkit import Toolkit, plain_values
 from rbafe.core.model.saved import open_run
-from rbafe.core.model.trained import TrainedModel
 from rbafe.settings import FAMILY
 
+if TYPE_CHECKING:
+    from rbafe.embedding import RbafeModel
 
-def load(run: str | os.PathLike[str], **settings: Any) -> TrainedModel:
+_toolkit = Toolkit(FAMILY)
+check, evaluate, train = _toolkit.check, _toolkit.evaluate, _toolkit.train
+
+
+def load(run: str | os.PathLike[str], **settings: Any) -> "RbafeModel":
     """Open a trained run. `settings` change how new recordings are read, such as `participant`."""
-    return TrainedModel(open_run(FAMILY, run, settings))
+    saved = open_run(FAMILY, os.fspath(run), plain_values(settings))
+    from rbafe.embedding import RbafeModel
+
+    return RbafeModel(saved)

@@ -1,17 +1,29 @@
 """Public names that are imported on first use, since importing TensorFlow takes seconds."""
 
 import importlib
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Mapping
+from types import ModuleType
 from typing import Any
 
 
-def lazy_names(package: str, modules: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module's `__getattr__`, given the module that each name lives in. A subpackage maps to itself."""
+def make_lazy(package: str, modules: Mapping[str, str]) -> None:
+    """Give a package these names, each with the module that it lives in. A subpackage maps to itself."""
+    members = {name for name, module in modules.items() if module != f"{package}.{name}"}
 
-    def find(name: str) -> Any:
-        if name not in modules:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = importlib.import_module(modules[name])
-        return module if modules[name] == f"{package}.{name}" else getattr(module, name)
+    class LazyPackage(ModuleType):
+        def __getattr__(self, name: str) -> Any:
+            if name not in modules:
+                raise AttributeError(f"module {package!r} has no attribute {name!r}")
+            module = importlib.import_module(modules[name])
+            return getattr(module, name) if name in members else module
 
-    return find
+        def __setattr__(self, name: str, value: object) -> None:
+            # `import rbafe.train` would put the command's module in the place of the function `rbafe.train`.
+            if not (name in members and isinstance(value, ModuleType)):
+                super().__setattr__(name, value)
+
+        def __dir__(self) -> list[str]:
+            return sorted({*super().__dir__(), *modules})
+
+    sys.modules[package].__class__ = LazyPackage

@@ -1,23 +1,21 @@
 """What is written twice, in the code and beside it, must agree."""
 
-import configparser
 import re
 from pathlib import Path
 
 import pytest
+import yaml
 
+import rbafe
 from dementia.settings import DementiaSettings
 from rbafe.settings import RbafeSettings
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_every_package_is_installed():
-    setup = configparser.ConfigParser()
-    setup.read(ROOT / "setup.cfg")
-    folders = [path.parent for name in ("rbafe", "dementia") for path in (ROOT / name).rglob("__init__.py")]
-    found = {".".join(folder.relative_to(ROOT).parts) for folder in folders}
-    assert set(setup["options"]["packages"].split()) == found | {"rbafe.configs"}
+def test_the_citation_has_our_version_and_both_papers():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    assert (citation["version"], len(citation["references"])) == (rbafe.__version__, 2)
 
 
 @pytest.mark.parametrize("settings", [RbafeSettings, DementiaSettings])

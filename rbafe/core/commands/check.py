@@ -2,7 +2,14 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rbafe.core.commands.shell import add_corpus_options, execute, make_parser, settings_from
+from rbafe.core.commands.shell import (
+    add_corpus_options,
+    chosen_settings,
+    execute,
+    make_parser,
+    settings_from,
+    toolkit_for,
+)
 from rbafe.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,16 +26,15 @@ def main(package: str) -> None:
 def _check(family: "Family", arguments: Namespace) -> int:
     from rbafe.core.files import write_text
     from rbafe.core.spreadsheet import to_csv
-    from rbafe.core.training.job import audit_corpus, findings, plan_folds
 
-    settings, out = settings_from(arguments, family), arguments.manifest
-    if out and out.exists() and out.resolve() == Path(settings.dataset or "").resolve():
+    dataset, out = settings_from(arguments, family).dataset, arguments.manifest
+    if out and out.exists() and out.resolve() == Path(dataset or "").resolve():
         raise InputError(f"--manifest would overwrite {out}, which is being checked; give another name.")
-    checked = audit_corpus(family, settings)
-    print(findings(checked), flush=True)
+    check = toolkit_for(family).check(config=arguments.config, **chosen_settings(arguments, family))
+    print(check.findings, flush=True)
     if out:
-        write_text(out, to_csv(checked.table()))
-    checked.refuse_if_unfit()
-    _, plan = plan_folds(checked, settings)
-    print(f"No problems. Training would test on {plan.protocol}.")
+        write_text(out, to_csv(check.manifest))
+    if check.problems:
+        raise InputError(check.conclusion)
+    print(check.conclusion)
     return 0

@@ -20,13 +20,8 @@ def main(package: str) -> None:
 
 
 def _compare(family: "Family", arguments: Namespace) -> int:
-    from tabulate import tabulate
+    from rbafe.core.api.comparison import compare
 
-    from rbafe.core.evaluation.comparison import compare
-
-    tables, sentences = compare(arguments.first, arguments.second)
-    print(f"A is {arguments.first}, and B is {arguments.second}.")
-    for unit, table in tables.items():
-        print(f"\nPer {unit}\n{tabulate(table, 'keys', showindex=False, disable_numparse=True)}")
-    print("", *sentences, sep="\n")
+    comparison = compare(arguments.first, arguments.second)
+    print(f"A is {arguments.first}, and B is {arguments.second}.\n\n{comparison}")
     return 0

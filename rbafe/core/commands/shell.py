@@ -6,21 +6,28 @@ import importlib
 import os
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
+from rbafe import __version__
 from rbafe.core.errors import InputError
 
 if TYPE_CHECKING:
+    from rbafe.core.api.toolkit import Toolkit
     from rbafe.core.model.family import Family
     from rbafe.core.settings import Settings
 
 BAD_INPUT, INTERRUPTED = 2, 130
+OPTIONS = ("dataset", "data", "target", "seed", "init")  # settings that are also options
 
 
 def make_parser(package: str, command: str, description: str) -> argparse.ArgumentParser:
-    return argparse.ArgumentParser(
-        f"python -m {package}.{command}", description=description, epilog="For research, not for diagnosis."
+    parser = argparse.ArgumentParser(
+        f"python -m {package}.{command}".removesuffix("."),
+        description=description,
+        epilog="For research, not for diagnosis.",
     )
+    parser.add_argument("--version", action="version", version=f"rbafe {__version__}")
+    return parser
 
 
 def add_corpus_options(parser: argparse.ArgumentParser) -> None:
@@ -37,11 +44,26 @@ def add_set_option(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(arguments: argparse.Namespace, family: "Family", **over_config: object) -> "Settings":
-    from rbafe.core.configuration import parse_assignments, resolve_settings
+    from rbafe.core.configuration import resolve_settings
 
-    options = {key: getattr(arguments, key) for key in ("dataset", "data", "target", "seed")}
-    chosen = parse_assignments(arguments.set) | {key: value for key, value in options.items() if value is not None}
-    return resolve_settings(family, arguments.config, over_config | chosen)
+    return resolve_settings(family, arguments.config, over_config | chosen_settings(arguments, family))
+
+
+def chosen_settings(arguments: argparse.Namespace, family: "Family") -> dict[str, Any]:
+    """Those of --set, and those that have an option of their own."""
+    from rbafe.core.configuration import checked, parse_assignments
+
+    chosen = parse_assignments(arguments.set)
+    # Refused here, or a key such as `out` would be taken for an argument of the API.
+    checked(family, {key: value for key, value in chosen.items() if key not in family.settings.model_fields})
+    return chosen | {key: value for key in OPTIONS if (value := getattr(arguments, key, None)) is not None}
+
+
+def toolkit_for(family: "Family") -> "Toolkit":
+    from rbafe.core.api.toolkit import Toolkit
+    from rbafe.core.backend import start_quietly
+
+    return Toolkit(family, start_quietly)
 
 
 def execute(

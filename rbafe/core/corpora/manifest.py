@@ -36,6 +36,7 @@ STRUCTURE: Names = {
     "turns": (),
     "interviewer_turns": (),
     "member": (),
+    "relative_to": (),  # the folder that the row's paths start from, if not the manifest's own
 }
 VALUES: Names = {"label": ("labels",), "score": ("scores",), "sex": ("gender",), "age": ("age_years",)}
 SPLITS: dict[str, Split] = {
@@ -79,7 +80,7 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
 
 
 def _recording(row: Row, folder: Path, settings: DataSettings) -> Recording:
-    name = row.cells.get("path", "")
+    name, folder = row.cells.get("path", ""), folder / row.cells.get("relative_to", "")
     recording = Recording(
         name,
         Source(folder),

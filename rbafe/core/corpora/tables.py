@@ -72,7 +72,7 @@ def read_table(path: Path, names: Names, *, need: Sequence[str]) -> Table:
 def parse_table(data: bytes, where: str, names: Names, *, need: Sequence[str]) -> Table:
     """Read the table under the row that has most of `names`, which also settles the delimiter or the sheet."""
     candidates = [
-        (reading, number, _named(header, names))
+        (reading, number, named(header, names))
         for reading in _readings(data, where)
         for number, header in _head(reading)
     ]
@@ -128,7 +128,7 @@ def _head(reading: Reading) -> list[Line]:
     return head
 
 
-def _named(header: list[str], names: Names) -> list[str]:
+def named(header: list[str], names: Names) -> list[str]:
     """The header under our names. Where two columns could be the same one, the likelier name wins."""
     columns = [cells.column_name(cell) for cell in header]
     squeezed = [column.replace("_", "") for column in columns]

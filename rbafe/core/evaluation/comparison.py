@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.errors import InputError
-from rbafe.core.evaluation.intervals import Unit, difference, favours, in_common, measure, show
+from rbafe.core.evaluation.intervals import (
+    Estimate,
+    Unit,
+    difference,
+    estimates_table,
+    favours,
+    in_common,
+    measure,
+    show,
+)
 from rbafe.core.evaluation.metrics import NEED_PROBABILITIES, TITLES, metric_names
 from rbafe.core.evaluation.outside import read_outside
 from rbafe.core.evaluation.predictions import scored
@@ -16,6 +25,7 @@ from rbafe.core.evaluation.stored import read_predictions, read_record
 from rbafe.core.task import Task
 
 UNITS: tuple[Unit, ...] = ("recording", "session")
+COLUMNS = {"a": "A", "b": "B", "difference": "A minus B"}
 
 
 @dataclass(frozen=True)
@@ -27,21 +37,55 @@ class Side:
     has_probabilities: bool = True
 
 
+@dataclass(frozen=True)
+class Paired:
+    estimates: dict[Unit, dict[str, dict[str, Estimate]]]  # by unit, then by a key of COLUMNS, then by metric
+    sentences: list[str]
+
+    def numbers(self) -> pd.DataFrame:
+        tables = {
+            per: pd.concat(
+                {key: estimates_table(each)[["value", "low", "high"]] for key, each in sides.items()}, axis=1
+            )
+            for per, sides in self.estimates.items()
+        }
+        return pd.concat(tables, names=["per"])
+
+    def tables(self) -> dict[Unit, pd.DataFrame]:
+        """The same as text."""
+        return {
+            per: pd.DataFrame(
+                {"Metric": TITLES[name]}
+                | {title: show(sides[key][name], signed=key == "difference") for key, title in COLUMNS.items()}
+                for name in sides["a"]
+            )
+            for per, sides in self.estimates.items()
+        }
+
+
 def compare(first: Path, second: Path) -> tuple[dict[Unit, pd.DataFrame], list[str]]:
-    """A table per recording and per session, and the conclusion in sentences. A is `first`, and B `second`."""
+    """`pair`, as text."""
+    paired = pair(first, second)
+    return paired.tables(), paired.sentences
+
+
+def pair(first: Path, second: Path) -> Paired:
+    """Estimates per recording and per session, and the conclusion in sentences. A is `first`, and B `second`."""
     a, b = _sides(first, second)
     rows = in_common(a.rows, b.rows)
     _require_same_truths(*rows, first, second)
-    task, votes = a.task, (a.vote, b.vote)
+    task = a.task
     names = [name for name in metric_names(task) if not name.endswith("_raw")]
     names = [name for name in names if (a.has_probabilities and b.has_probabilities) or name not in NEED_PROBABILITIES]
-    tables, gaps = {}, {per: difference(*rows, task, names, per=per, vote=votes) for per in UNITS}
-    for per in UNITS:
-        table = {"Metric": [TITLES[name] for name in names]}
-        for letter, side, vote in zip("AB", rows, votes, strict=True):
-            table[letter] = [show(estimate) for estimate in measure(side, task, names, per=per, vote=vote).values()]
-        tables[per] = pd.DataFrame(table | {"A minus B": [show(gap, signed=True) for gap in gaps[per].values()]})
-    gap = gaps["session"][names[0]]
+    estimates = {
+        per: {
+            "a": measure(rows[0], task, names, per=per, vote=a.vote),
+            "b": measure(rows[1], task, names, per=per, vote=b.vote),
+            "difference": difference(*rows, task, names, per=per, vote=(a.vote, b.vote)),
+        }
+        for per in UNITS
+    }
+    gap = estimates["session"]["difference"][names[0]]
     outcome = ("A and B cannot be told apart", "A is better than B", "B is better than A")[favours(gap, names[0])]
     common, *totals = (each.position.nunique() for each in (rows[0], scored(a.rows), scored(b.rows)))
     sentences = [
@@ -50,7 +94,7 @@ def compare(first: Path, second: Path) -> tuple[dict[Unit, pd.DataFrame], list[s
     ]
     if max(totals) > common:
         sentences.append(f"A has {totals[0]} recordings and B has {totals[1]}; those that only one has are left out.")
-    return tables, sentences + [SYNTHETIC] * (a.synthetic or b.synthetic)
+    return Paired(estimates, sentences + [SYNTHETIC] * (a.synthetic or b.synthetic))
 
 
 def _sides(first: Path, second: Path) -> tuple[Side, Side]:

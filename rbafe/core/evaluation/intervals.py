@@ -4,7 +4,7 @@ Both public functions take tables of predictions, score their labelled rows of u
 seeds. They give {metric: estimate}, where an estimate holds `value`, `low` and `high`, each None if undefined.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -84,6 +84,10 @@ def favours(gap: Estimate, metric: str) -> int:
         return 0
     side = (gap["low"] > 0) - (gap["high"] < 0)
     return -side if metric in LOWER_IS_BETTER else side
+
+
+def estimates_table(estimates: Mapping[str, Estimate], index: str = "metric") -> pd.DataFrame:
+    return pd.DataFrame(list(estimates.values()), pd.Index(list(estimates), name=index), dtype=float)
 
 
 def show(estimate: Estimate, *, signed: bool = False) -> str:

@@ -1,5 +1,6 @@
 """The figures of a report. Those of predictions take rows as they are to be counted, such as one per session."""
 
+import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,8 +22,17 @@ GUIDE: dict[str, Any] = {"color": "#999999", "linestyle": ":", "linewidth": 1}
 LONGEST_LABEL = 40
 
 
+class ShownFigure(Figure):
+    """A notebook displays it even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png")
+        return png.getvalue()
+
+
 def new_axes(x: str = "", y: str = "", *, size: tuple[float, float] = (4.8, 3.8)) -> tuple[Figure, Axes]:
-    figure = Figure(size, layout="tight")
+    figure = ShownFigure(size, layout="tight")
     axes = figure.add_subplot(xlabel=label(x), ylabel=label(y))
     axes.set_prop_cycle(color=COLOURS)
     axes.spines[["top", "right"]].set_visible(False)

@@ -14,7 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rbafe.core.files import write_text
-from rbafe.core.report.template import PAGE
+from rbafe.core.report.template import FRAGMENT, PAGE
 from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training.run_folder import FIGURES, REPORT, TABLES
 
@@ -52,7 +52,7 @@ def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section])
     remove_page(folder)
     shown, names = [], set()
     for number, section in enumerate(sections, 1):
-        name = re.sub(r"[^a-z0-9]+", "_", section.heading.lower()).strip("_")[:60]
+        name = file_name(section.heading)
         name = f"{name}_{number}" if not name or name in names else name
         names.add(name)
         table = image = None
@@ -66,10 +66,17 @@ def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section])
             _write(folder / FIGURES / f"{name}.svg", svg)
             image = base64.b64encode(svg.encode()).decode()
         shown.append((name, section, table, image))
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
-    environment.filters |= {"private": without_folders, "unbroken": _unbroken}
-    write_text(folder / REPORT, environment.from_string(PAGE).render(title=title, lead=lead, sections=shown))
+    write_text(folder / REPORT, _render(PAGE, title=title, lead=lead, sections=shown))
     return folder / REPORT
+
+
+def fragment(sections: Sequence[Section]) -> str:
+    """The sections' text and tables as HTML for a notebook, in the notebook's own style."""
+    return _render(FRAGMENT, sections=sections)
+
+
+def file_name(heading: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", heading.lower()).strip("_")[:60]
 
 
 def remove_page(folder: Path) -> None:
@@ -92,6 +99,12 @@ def to_latex(table: pd.DataFrame) -> str:
     header, *body = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in [table, *table.to_numpy()])
     start = rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}"
     return "\n".join([start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _render(template: str, **values: object) -> str:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+    environment.filters |= {"private": without_folders, "unbroken": _unbroken}
+    return environment.from_string(template).render(values)
 
 
 def _cell(value: object) -> str:

@@ -12,6 +12,7 @@ from rbafe.core.evaluation.metrics import BINS, LOWER_IS_BETTER, TITLES
 from rbafe.core.evaluation.permutation import PERMUTATIONS
 from rbafe.core.evaluation.predictions import per_session, scored
 from rbafe.core.evaluation.results import SYNTHETIC, metrics_table, who_was_tested
+from rbafe.core.evaluation.stored import task_of
 from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE
 from rbafe.core.report import figures
 from rbafe.core.report.page import Section, write_page
@@ -39,13 +40,28 @@ def write_report(folder: Path, record: Record, rows: pd.DataFrame, job: Job) -> 
         _metrics(record),
         _controls(record),
         *_groups(record),
-        *_answers(record, scored(rows), job),
+        *_answers(record, scored(rows)),
         *_training(record["folds"]),
         _methods(record, job),
         *_appendix(record, scored(rows), job),
     ]
     title = f"{record['family']} on {run_name(job.settings)}{' (synthetic)' * record['synthetic']}: {task.target}"
     write_page(folder, title, verdict["headline"], sections)
+
+
+def illustrated(record: Record, rows: pd.DataFrame | None) -> Iterator[Section]:
+    """The sections that may have a figure. They need no more than a run's folder holds."""
+    if "controls" in record:
+        yield _controls(record)
+    if rows is not None:
+        yield from _answers(record, scored(rows))
+    yield from _training(record["folds"])
+
+
+def predictors(record: Record) -> list[Record]:
+    """The model, and then the controls."""
+    model = {**record["verdict"], "title": "the model", "results": record["results"]["session"]}
+    return [model, *record["controls"].values()]
 
 
 def _data(record: Record, job: Job) -> Section:
@@ -79,7 +95,6 @@ def _metrics(record: Record) -> Section:
 def _controls(record: Record) -> Section:
     verdict, controls = record["verdict"], record["controls"]
     metric, names = verdict["metric"], list(controls[CONSTANT]["results"])
-    predictors = [{**verdict, "title": "the model", "results": record["results"]["session"]}, *controls.values()]
     table = pd.DataFrame(
         {
             "Predictor": each["title"],
@@ -90,9 +105,9 @@ def _controls(record: Record) -> Section:
             if (gap := each.get("model_minus_control"))
             else "",
         }
-        for each in predictors
+        for each in predictors(record)
     )
-    estimates = {each["title"]: each["results"][metric] for each in predictors}
+    estimates = {each["title"]: each["results"][metric] for each in predictors(record)}
     chance = CHANCE.get(metric, controls[CONSTANT]["results"][metric]["value"])
     axis = f"{TITLES[metric]} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
     text = (
@@ -113,11 +128,11 @@ def _groups(record: Record) -> Iterator[Section]:
         yield Section("By sex and age", text, pd.DataFrame(rows))
 
 
-def _answers(record: Record, rows: pd.DataFrame, job: Job) -> Iterator[Section]:
+def _answers(record: Record, rows: pd.DataFrame) -> Iterator[Section]:
     if rows.empty:
         return
-    task, measured = job.audit.task, record["results"]["session"]
-    sessions = per_session(rows, task, vote=job.settings.pooling == "vote")
+    task, measured = task_of(record), record["results"]["session"]
+    sessions = per_session(rows, task, vote=record.get("pooling") == "vote")
     if not task.classes:
         figure = figures.scatter_figure(sessions, task, same_scale="rmse" in measured)
         yield Section("Answers against the truth", "A dot for each session and seed.", figure=figure)

@@ -1,4 +1,4 @@
-"""The Jinja template of every report."""
+"""The Jinja templates of every report, and of its parts in a notebook."""
 
 PAGE = """\
 <!doctype html>
@@ -64,4 +64,16 @@ footer { color: #57606a; font-size: .9rem; }
 <footer>For research, not for diagnosis.</footer>
 </body>
 </html>
+"""
+
+# The classes keep MathJax from reading a user's dollar signs as a formula.
+FRAGMENT = """\
+<div class="tex2jax_ignore mathjax_ignore">
+{% for section in sections %}
+{% if section.heading %}<p><strong>{{ section.heading | private }}</strong></p>{% endif %}
+{% if section.points %}<ul>{% for point in section.points %}<li>{{ point | private }}</li>{% endfor %}</ul>{% endif %}
+{% if section.text %}<p>{{ section.text | private }}</p>{% endif %}
+{% if section.table is not none %}{{ section.table.to_html(index=False, border=0, escape=True) | safe }}{% endif %}
+{% endfor %}
+</div>
 """

@@ -1,0 +1,1 @@
+"""The Python API of both models, on which the commands are built."""

@@ -1,0 +1,142 @@
+"""Either model as a scikit-learn classifier or regressor."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from rbafe.core.api import fitted
+from rbafe.core.api.samples import sample_manifest, sample_recordings
+from rbafe.core.api.seeds import seeds_kept
+from rbafe.core.api.toolkit import plain_values, start_keras
+from rbafe.core.configuration import resolve_settings
+from rbafe.core.corpora.frames import temporary_manifest
+from rbafe.core.errors import InputError
+from rbafe.core.model.family import Family
+from rbafe.core.recording import Recording
+from rbafe.core.settings import Settings
+
+# These say what the data are and who is tested, which here is up to X, y and scikit-learn.
+NOT_FOR_ESTIMATORS = (
+    *("dataset", "data", "subset", "target", "positive", "cutoff", "skip_unreadable", "covariates"),
+    *("repeats", "folds", "test_share", "score_on"),
+)
+
+
+class TakesRecordings(BaseEstimator):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = tags.input_tags.string = True
+        return tags
+
+
+class SpeechEstimator(TakesRecordings):
+    """X holds a path or a mono waveform for each recording, or is a pandas table with a manifest's columns.
+
+    Args:
+        config: A recipe's name or a YAML file.
+        input_rate: The sample rate of waveforms in X.
+        allow_heard: Answer for new recordings of speakers who were heard in `fit`.
+        **settings: Any setting of the model or its training, such as `epochs` or `seed`.
+    """
+
+    family: ClassVar[Family]
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        *,
+        config: str | os.PathLike[str] | None = None,
+        input_rate: int | None = None,
+        allow_heard: bool = False,
+        **settings: Any,
+    ) -> None:
+        self.config, self.input_rate, self.allow_heard, self.settings = config, input_rate, allow_heard, settings
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return super().get_params(deep) | self.settings
+
+    def set_params(self, **params: Any) -> Self:
+        own = super().get_params(deep=False)
+        self.settings = self.settings | {key: value for key, value in params.items() if key not in own}
+        return super().set_params(**{key: value for key, value in params.items() if key in own})
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train, stopping early on a share of the speakers. They come from `groups`, or from X's `speaker` column."""
+        check_consistent_length(X, y, groups)
+        y = column_or_1d(y)
+        assert_all_finite(y, input_name="y")
+        truth, of_task = self._truth(y)
+        settings = self._resolved(of_task)
+        with sample_manifest(X, self.input_rate) as table:
+            # Groups may be coarser than speakers, such as clinics. Then they are for the outer split alone.
+            if groups is not None and "speaker" not in table:
+                table = table.assign(speaker=column_or_1d(groups))
+            if "speaker" not in table and not settings.one_recording_per_speaker:
+                raise InputError(
+                    "fit needs to know who speaks, or one person could both train and validate. Make X a pandas "
+                    'table with "path" and "speaker", or pass groups= to fit (params={"groups": ...} in '
+                    "cross_validate). If every recording is of a different person, set one_recording_per_speaker=True."
+                )
+            start_keras()
+            with temporary_manifest(table.assign(**truth)) as path, seeds_kept():
+                self.model_ = fitted.fit(self.family, settings.model_copy(update={"dataset": str(path)}))
+        self.validation_speakers_ = self.model_.validation_speakers
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _truth(self, y: np.ndarray) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The manifest's column for y, and the settings that go with it."""
+        raise NotImplementedError
+
+    def _resolved(self, of_task: dict[str, Any]) -> Settings:
+        if unfit := [key for key in NOT_FOR_ESTIMATORS if key in self.settings]:
+            raise InputError(f'An estimator has no use for "{unfit[0]}": X, y and cv= settle that. Leave it out.')
+        defaults = {key: Settings.model_fields[key].default for key in NOT_FOR_ESTIMATORS}
+        config = None if self.config is None else os.fspath(self.config)
+        return resolve_settings(self.family, config, plain_values(self.settings) | defaults | of_task)
+
+    @contextmanager
+    def _new_recordings(self, X: Any) -> Iterator[tuple[Recording, ...]]:
+        check_is_fitted(self)
+        with sample_recordings(X, self.input_rate, self.model_.scorer.settings) as recordings:
+            if not self.allow_heard:
+                self.model_.refuse_heard(recordings)
+            yield recordings
+
+    def _answers(self, X: Any) -> dict[str, np.ndarray]:
+        with self._new_recordings(X) as recordings:
+            return self.model_.answers(self.family, recordings)
+
+
+class SpeechClassifier(ClassifierMixin, SpeechEstimator):
+    def predict(self, X: Any) -> np.ndarray:
+        """The class whose probability is highest relative to how common it is, as in every run."""
+        indices = self._answers(X)["prediction"]
+        return self.classes_[indices]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._answers(X)["probabilities"].astype(float)
+
+    def _truth(self, y: np.ndarray) -> tuple[dict[str, Any], dict[str, Any]]:
+        check_classification_targets(y)
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        # The number keeps scikit-learn's order, and keeps apart names that a manifest would take for one.
+        names = np.array([f"{index:04}: {name}" for index, name in enumerate(self.classes_)])
+        return {"label": names[indices]}, {"positive": str(names[-1])}
+
+
+class SpeechRegressor(RegressorMixin, SpeechEstimator):
+    def predict(self, X: Any) -> np.ndarray:
+        return self._answers(X)["prediction"].astype(float)
+
+    def _truth(self, y: np.ndarray) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"score": y.astype(float)}, {}

@@ -1,0 +1,174 @@
+"""Checking, training and evaluating. Every mistake in the input is found before TensorFlow is imported."""
+
+import hashlib
+import importlib
+import itertools
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rbafe.core.api.check import Check
+from rbafe.core.api.seeds import seeds_kept
+from rbafe.core.configuration import resolve_settings, to_yaml
+from rbafe.core.corpora import frames
+from rbafe.core.errors import InputError
+from rbafe.core.files import write_text
+from rbafe.core.model.family import Family
+from rbafe.core.model.saved import open_run
+from rbafe.core.settings import Settings
+from rbafe.core.training.job import audit_corpus, prepare, run_name, with_absolute_paths
+from rbafe.core.training.run_folder import MODEL, choose_folder
+
+if TYPE_CHECKING:
+    from rbafe.core.api.result import Result
+
+Place: TypeAlias = str | os.PathLike[str]
+Dataset: TypeAlias = Place | pd.DataFrame
+
+
+def start_keras() -> None:
+    """Import Keras as the caller has set it up."""
+    if (backend := importlib.import_module("keras").backend.backend()) != "tensorflow":
+        raise InputError(f"Keras is running on {backend}; set KERAS_BACKEND=tensorflow before it is imported.")
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    """Its methods are a package's public functions. `start` imports Keras, which a command does in its own way."""
+
+    family: Family
+    start: Callable[[], None] = start_keras
+
+    def check(self, dataset: Dataset | None = None, *, config: Place | None = None, **settings: Any) -> Check:
+        """Audit a corpus as `train` would, and return every problem and warning. The arguments are `train`'s."""
+        with _chosen(dataset, settings) as chosen:
+            resolved = self._resolve(config, chosen)
+            return Check(audit_corpus(self.family, resolved), resolved)
+
+    def train(
+        self,
+        dataset: Dataset | None = None,
+        *,
+        config: Place | None = None,
+        out: Place | None = None,
+        overwrite: bool = False,
+        **settings: Any,
+    ) -> "Result":
+        """Train a model, test it on speakers that it has not heard, and save the run.
+
+        Args:
+            dataset: A manifest, a pandas table with a manifest's columns, or the name of a known corpus.
+            config: A recipe's name, or a YAML file such as an earlier run's config.yaml.
+            out: The run's folder; by default a new one under runs/.
+            overwrite: Replace a run that is already there.
+            **settings: Any setting, such as `data`, `target`, `seed`, `epochs`, or `init`, a run to start from.
+        """
+        with _chosen(dataset, settings) as chosen:
+            resolved = with_absolute_paths(self._resolve(config, chosen))
+            folder = _run_folder(out, dataset, resolved, overwrite=overwrite)
+            job = prepare(self.family, resolved)
+        job = replace(job, settings=_keep_table(dataset, resolved, folder))
+        self.start()
+        from rbafe.core.api.result import Result
+        from rbafe.core.training.runner import run
+
+        with seeds_kept():
+            run(job, folder)
+        return Result(folder)
+
+    def evaluate(
+        self,
+        run: Place,
+        dataset: Dataset,
+        *,
+        out: Place,
+        overwrite: bool = False,
+        different_people: bool = False,
+        same_scale: bool = False,
+        **settings: Any,
+    ) -> "Result":
+        """Test a trained run on another corpus, leaving out the speakers that it has heard.
+
+        Args:
+            run: A run's folder, or what `train` returned.
+            dataset: As for `train`.
+            out: The folder for the report.
+            overwrite: Replace an evaluation that is already there.
+            different_people: The same speaker id in the two manifests is someone else.
+            same_scale: The scores are on the scale that the run learnt.
+            **settings: Those that describe the new corpus, such as `data`, `target` and `positive`.
+        """
+        from rbafe.core.evaluation.preparation import prepare_transfer
+
+        saved = open_run(self.family, run, {})
+        if Path(out, MODEL).exists():
+            raise InputError(f"{out} holds a trained run, whose results would be lost; choose another --out.")
+        folder = choose_folder(Path(out), "", "", overwrite=overwrite)
+        with _chosen(dataset, settings) as chosen:
+            job, transfer = prepare_transfer(saved, chosen, different_people=different_people, same_scale=same_scale)
+        job = replace(job, settings=_keep_table(dataset, job.settings, folder))
+        self.start()
+        from rbafe.core.api.result import Result
+        from rbafe.core.retest import retest
+
+        with seeds_kept():
+            retest(saved, job, transfer, folder)
+        return Result(folder)
+
+    def _resolve(self, config: Place | None, chosen: Mapping[str, Any]) -> Settings:
+        return resolve_settings(self.family, None if config is None else os.fspath(config), chosen)
+
+
+def plain_values(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Paths as text and NumPy's numbers as Python's, which is how a config holds them."""
+    paths = {key: os.fspath(value) for key, value in settings.items() if isinstance(value, os.PathLike)}
+    numbers = {key: value.item() for key, value in settings.items() if isinstance(value, np.generic)}
+    return {**settings, **paths, **numbers}
+
+
+@contextmanager
+def _chosen(dataset: Dataset | None, settings: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The caller's settings with `dataset` among them. A table is a file for as long as the block lasts."""
+    if isinstance(dataset, pd.DataFrame):
+        with frames.temporary_manifest(frames.as_manifest(dataset)) as path:
+            yield plain_values({**settings, "dataset": path})
+    else:
+        yield plain_values(settings if dataset is None else {**settings, "dataset": dataset})
+
+
+def _run_folder(out: Place | None, dataset: Dataset | None, settings: Settings, *, overwrite: bool) -> Path:
+    if not isinstance(dataset, pd.DataFrame):
+        given = None if out is None else Path(out)
+        return choose_folder(given, run_name(settings), to_yaml(settings), overwrite=overwrite)
+
+    def claim(folder: Path) -> Path:
+        """A table's config names its copy in the folder, so it differs from one folder to the next."""
+        return choose_folder(folder, "", to_yaml(_table_copy(dataset, settings, folder)[0]), overwrite=overwrite)
+
+    for number in itertools.count(1) if out is None else ():
+        with suppress(InputError):
+            return claim(Path("runs", "table" if number == 1 else f"table-{number}"))
+    return claim(Path(out or ""))
+
+
+def _table_copy(table: pd.DataFrame, settings: Settings, folder: Path) -> tuple[Settings, Path, str]:
+    """The settings that name the copy, its path and its text. Named by content, it never replaces another file."""
+    text = frames.manifest_text(frames.columns_in_use(frames.as_manifest(table), settings))
+    path = folder.absolute() / f"data-{hashlib.sha256(text.encode()).hexdigest()[:8]}" / frames.NAME
+    return settings.model_copy(update={"dataset": str(path)}), path, text
+
+
+def _keep_table(dataset: Dataset | None, settings: Settings, folder: Path) -> Settings:
+    """Save a table in the run's folder, so that config.yaml can repeat the run."""
+    if not isinstance(dataset, pd.DataFrame):
+        return settings
+    settings, path, text = _table_copy(dataset, settings, folder)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path, text)
+    return settings

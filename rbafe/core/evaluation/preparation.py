@@ -1,0 +1,49 @@
+"""Everything about testing a run on another corpus that can be settled, or refused, before TensorFlow is imported."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from rbafe.core.checks.audit import audit
+from rbafe.core.configuration import checked
+from rbafe.core.corpora.load import load_corpus
+from rbafe.core.errors import InputError
+from rbafe.core.evaluation import transfer
+from rbafe.core.evaluation.covariates import covariate_table
+from rbafe.core.evaluation.overlap import refuse_hidden_overlap
+from rbafe.core.evaluation.stored import read_record, task_of
+from rbafe.core.model.saved import SavedRun
+from rbafe.core.progress import tell
+from rbafe.core.settings import DataSettings, Settings
+from rbafe.core.training.job import Job, findings, read_all_words, with_absolute_paths
+
+
+def prepare_transfer(
+    saved: SavedRun, chosen: Mapping[str, Any], *, different_people: bool, same_scale: bool
+) -> tuple[Job, transfer.Transfer]:
+    family, run, settings = saved.family, read_record(saved.model.parent), _settings(saved, chosen)
+    refuse_hidden_overlap(run["corpus"], chosen["dataset"])
+    corpus, trained = transfer.undivided(load_corpus(settings)), task_of(run)
+    settings = settings.model_copy(update={"target": settings.target or transfer.likeliest_target(trained, corpus)})
+    found = audit(corpus, settings, needs_transcripts=family.needs_words(settings))
+    tell(findings(found))
+    found.refuse_if_unfit()
+    reading = transfer.plan_transfer(trained, found.task, same_scale=same_scale, positive_given=bool(settings.positive))
+    found, notes = transfer.without_heard(run, found, different_people=different_people)
+    covariate_table(found, settings.covariates)
+    plan = transfer.plan_controls(found, settings)
+    plan = replace(plan, notices=(*notes, reading.note(), *plan.notices))
+    for notice in plan.notices:
+        tell(f"Note: {notice}")
+    return Job(family, settings, found, found.targets, read_all_words(family, found, settings), plan), reading
+
+
+def _settings(saved: SavedRun, chosen: Mapping[str, Any]) -> Settings:
+    """The run's own, but for those that describe a corpus, which start afresh."""
+    of_a_corpus = {*DataSettings.model_fields, "covariates", "folds"}
+    kept = saved.settings.model_dump(exclude=of_a_corpus - {"participant_only"} | {"speaker_mean"})
+    settings = checked(saved.family, {**kept, **chosen})
+    allowed = of_a_corpus | set(saved.family.input_settings)
+    if fixed := sorted(chosen.keys() - allowed):
+        raise InputError(f'"{fixed[0]}" is fixed once trained; only {", ".join(sorted(allowed))} can change.')
+    return with_absolute_paths(settings)
