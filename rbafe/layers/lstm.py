@@ -7,9 +7,10 @@ import keras
 from keras import ops
 
 from rbafe.core.errors import nearest
-from rbafe.core.loops import Tensor, scan
+from rbafe.core.loops import Tensor
 from rbafe.layers.cell import take_neuron_constants
 from rbafe.layers.neurons import NEURONS
+from rbafe.layers.recurrence import State, recur
 
 DIRECTIONS = ("forward", "backward")
 GATES = ("input", "forget", "output")
@@ -67,51 +68,57 @@ class ARSLIFBiLSTM(keras.layers.Layer):
             )
 
     def call(self, sequences: Tensor, mask: Tensor = None, training: bool = False) -> Tensor:
-        hidden, neurons = self._run(sequences, mask, output="hidden")
+        hidden, neurons = self._run(sequences, mask, output="hidden", training=training)
         if training and self.trainable and self.neuron.adaptive:
-            self.thresholds.assign_add(ops.transpose(ops.mean(neurons[-1], axis=2), (1, 0, 2)))
-        summed = hidden[:, 0] + ops.flip(hidden[:, 1], axis=0)
-        return ops.cast(ops.transpose(summed, (1, 0, 2)), self.compute_dtype)
+            self.thresholds.assign_add(ops.mean(neurons[-1], axis=1))
+        return ops.cast(ops.add(*_in_time_order(hidden)), self.compute_dtype)
 
     def gate_values(self, sequences: Tensor, mask: Tensor = None) -> Tensor:
         """The spikes, as (batch, steps, direction, gate, unit)."""
-        gates, _ = self._run(sequences, mask, output="gates")
-        return ops.transpose(ops.stack([gates[:, :, 0], ops.flip(gates[:, :, 1], axis=0)]), (3, 1, 0, 2, 4))
+        gates, _ = self._run(sequences, mask, output="gates", training=False)
+        return ops.stack(_in_time_order(gates), axis=2)
 
-    def _run(self, sequences: Tensor, mask: Tensor, *, output: str) -> tuple[Tensor, tuple[Tensor, ...]]:
-        """Both directions advance together, in float32. Within a step, axes are ([gate,] direction, batch, unit)."""
-        recurrent = self._by_gate(self.recurrent_kernels)
-        thresholds = ops.transpose(self.thresholds, (1, 0, 2))[:, :, None] if self.neuron.adaptive else self.threshold
+    def _run(self, sequences: Tensor, mask: Tensor, *, output: str, training: bool) -> tuple[Tensor, State]:
+        """Both directions advance together, in float32. Within a step, axes are (direction, batch, [gate,] unit)."""
+        thresholds = ops.expand_dims(self.thresholds, 1) if self.neuron.adaptive else self.threshold
 
-        def step(state: Any, inputs: dict[str, Tensor]) -> tuple[Any, Tensor]:
-            hidden, cell, neurons = state
-            currents, candidate = ops.split(inputs["currents"] + ops.matmul(hidden, recurrent), [len(GATES)])
+        def step(state: State, currents: Tensor, extras: dict[str, Tensor]) -> tuple[State, Tensor]:
+            _, cell, neurons = state
+            blocks = ops.reshape(currents, (len(DIRECTIONS), -1, 4, self.units))
+            currents, candidate = ops.split(blocks, [len(GATES)], axis=2)
             gates, neurons = self.neuron.step(currents, neurons, thresholds)
-            input_gate, forget_gate, output_gate = ops.unstack(gates, num=len(GATES))
-            cell = forget_gate * cell + input_gate * ops.tanh(ops.squeeze(candidate, 0))
-            hidden = output_gate * ops.tanh(cell)
+            input_gate, forget_gate, output_gate = ops.split(gates, len(GATES), axis=2)
+            cell = forget_gate * cell + input_gate * ops.tanh(candidate)
+            hidden = ops.squeeze(output_gate * ops.tanh(cell), 2)
             following, emitted = (hidden, cell, neurons), hidden if output == "hidden" else gates
-            if "real" not in inputs:
+            if "real" not in extras:
                 return following, emitted
-            following = keras.tree.map_structure(lambda new, old: ops.where(inputs["real"], new, old), following, state)
-            return following, ops.where(inputs["real"], emitted, 0.0)
 
-        projected = ops.einsum(
-            "tdbi,gdiu->tgdbu", _both_ways(sequences), ops.cast(self._by_gate(self.kernels), sequences.dtype)
-        )
-        inputs = {"currents": ops.cast(projected, "float32") + self._by_gate(self.biases)}
-        if mask is not None:
-            inputs["real"] = _both_ways(mask[:, :, None])
+            def where_real(new: Tensor, old: Tensor = 0.0) -> Tensor:
+                return ops.where(ops.expand_dims(extras["real"], tuple(range(2, len(new.shape)))), new, old)
+
+            return keras.tree.map_structure(where_real, following, state), where_real(emitted)
+
         zeros = ops.zeros((len(DIRECTIONS), ops.shape(sequences)[0], self.units), "float32")
-        rest = (ops.stack([zeros] * len(GATES)),) * self.neuron.states
-        (_, _, neurons), outputs = scan(step, (zeros, zeros, rest), inputs)
+        rest = zeros, zeros[:, :, None], (ops.stack([zeros] * len(GATES), axis=2),) * self.neuron.states
+        extras = {} if mask is None else {"real": ops.stack(_both_ways(mask), axis=1)}
+        recurrent = self._gates_first(self.recurrent_kernels)
+        (_, _, neurons), outputs = recur(step, rest, self._currents(sequences), recurrent, extras, training=training)
         return outputs, neurons
 
-    def _by_gate(self, matrices: list[Tensor]) -> Tensor:
-        """(gate, direction, row, unit), with Keras's third block, the candidate, moved behind the three gates."""
+    def _currents(self, sequences: Tensor) -> Tensor:
+        """(direction, steps, batch, column). The bias joins the product, which saves a pass each way over the result."""
+        inputs = ops.stack(_both_ways(ops.concatenate([sequences, ops.ones_like(sequences[..., :1])], axis=2)))
+        weights = ops.concatenate([self._gates_first(self.kernels), self._gates_first(self.biases)], axis=1)
+        rows = ops.reshape(inputs, (len(DIRECTIONS), -1, weights.shape[1]))
+        products = ops.matmul(rows, ops.cast(weights, sequences.dtype))
+        return ops.reshape(ops.cast(products, "float32"), (*ops.shape(inputs)[:3], 4 * self.units))
+
+    def _gates_first(self, matrices: list[Tensor]) -> Tensor:
+        """(direction, row, column), with Keras's third block, the candidate, moved behind the three gates."""
         stacked = ops.concatenate([ops.reshape(matrix, (1, -1, 4 * self.units)) for matrix in matrices])
         input_gate, forget_gate, candidate, output_gate = ops.split(stacked, 4, axis=2)
-        return ops.stack([input_gate, forget_gate, output_gate, candidate])
+        return ops.concatenate([input_gate, forget_gate, output_gate, candidate], axis=2)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (*input_shape[:2], self.units)
@@ -121,7 +128,13 @@ class ARSLIFBiLSTM(keras.layers.Layer):
         return {**super().get_config(), **own, **asdict(self.neuron)}
 
 
-def _both_ways(sequences: Tensor) -> Tensor:
-    """(batch, steps, features) to (steps, direction, batch, features)"""
-    by_time = ops.transpose(sequences, (1, 0, 2))
-    return ops.stack([by_time, ops.flip(by_time, axis=0)], axis=1)
+def _both_ways(sequences: Tensor) -> list[Tensor]:
+    """(batch, steps, ...) to each direction's (steps, batch, ...)"""
+    by_time = ops.swapaxes(sequences, 0, 1)
+    return [by_time, ops.flip(by_time, axis=0)]
+
+
+def _in_time_order(outputs: Tensor) -> list[Tensor]:
+    """(steps, direction, batch, ...) to each direction's (batch, steps, ...)"""
+    forward, backward = ops.unstack(outputs, len(DIRECTIONS), axis=1)
+    return [ops.swapaxes(each, 0, 1) for each in (forward, ops.flip(backward, axis=0))]

@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 
 from rbafe.layers import ARSLIFBiLSTM, ARSLIFCell
+from rbafe.layers.neurons import NEURONS
 
 SEQUENCES = np.random.default_rng(0).normal(0, 2, (4, 20, 5)).astype("float32")
 MASK = np.arange(20) < np.array([[20], [7], [13], [1]])
@@ -63,6 +64,36 @@ def test_sigmoid_gates_equal_keras_forward_and_backward(mask):
         results.append([outputs, *tape.gradient(loss, layer.trainable_weights)])
     for expected, found in zip(*results, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
+
+
+def outputs_and_gradients(layer, mask, training):
+    sequences = tf.constant(SEQUENCES[:, :8])
+    with tf.GradientTape() as tape:
+        tape.watch(sequences)
+        outputs = layer(sequences, mask=None if mask is None else tf.constant(mask[:, :8]), training=training)
+        loss = tf.reduce_sum(tf.sin(outputs + 1))
+    return [outputs, *tape.gradient(loss, [sequences, *layer.trainable_weights])]
+
+
+def assert_training_equals_the_plain_loop(gate, mask, wrap):
+    keras.utils.set_random_seed(0)
+    layer = ARSLIFBiLSTM(8, gate=gate, threshold=0.1, tau_mem=2)
+    plain = outputs_and_gradients(layer, mask, training=False)  # first, since training moves the thresholds
+    fast = wrap(lambda: outputs_and_gradients(layer, mask, training=True))()
+    for expected, found in zip(plain, fast, strict=True):
+        assert np.any(expected)
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("mask", [None, MASK])
+@pytest.mark.parametrize("gate", NEURONS)
+def test_the_backward_pass_of_training_equals_that_of_the_plain_loop(gate, mask):
+    assert_training_equals_the_plain_loop(gate, mask, wrap=lambda function: function)
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_it_does_so_in_a_graph_and_under_xla(jit_compile):
+    assert_training_equals_the_plain_loop("arslif", MASK, tf.function(jit_compile=jit_compile, autograph=False))
 
 
 def test_batch_mates_and_padding_change_nothing(layer):
