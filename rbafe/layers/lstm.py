@@ -107,7 +107,7 @@ class ARSLIFBiLSTM(keras.layers.Layer):
         return outputs, neurons
 
     def _currents(self, sequences: Tensor) -> Tensor:
-        """(direction, steps, batch, column). The bias joins the product, which saves a pass each way over the result."""
+        """(direction, steps, batch, column). The bias joins the product, which saves a pass over it each way."""
         inputs = ops.stack(_both_ways(ops.concatenate([sequences, ops.ones_like(sequences[..., :1])], axis=2)))
         weights = ops.concatenate([self._gates_first(self.kernels), self._gates_first(self.biases)], axis=1)
         rows = ops.reshape(inputs, (len(DIRECTIONS), -1, weights.shape[1]))
