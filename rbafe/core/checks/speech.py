@@ -41,7 +41,9 @@ def _is_speech(sound: Sound) -> bool:
     """A speaking pitch that glides, through vowels that differ and follow quickly."""
     enough = sound.voice >= min(0.1 * sound.seconds, 0.45) and sound.voiced_share >= 0.25
     varied = sound.glide >= 0.07 and sound.timbre >= 3 and sound.change >= 4.5
-    return enough and varied and sound.high_voice < 0.6 * sound.voice
+    # Small children reach a baby's lowest cries, but move their mouths faster.
+    low = sound.high_voice < 0.6 * sound.voice and (sound.low_voice > 0.35 * sound.voice or sound.reshaping > 6.5)
+    return enough and varied and low
 
 
 def _is_strained_speech(sound: Sound) -> bool:

@@ -1,0 +1,130 @@
+"""Scoring one recording again and again, with parts of it taken away."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from rbafe.core.cache import Features
+from rbafe.core.model.scorer import Scorer, on_features, on_waveforms
+
+GRAIN = 1024  # samples. Cuts of whole frames leave the frames after them as they were.
+FADE = 128
+SHORTEST_STRETCH = 0.25  # seconds
+STRETCHES = 24
+LONG_SECONDS = 120  # Beyond it, scoring all the rest for each stretch would take too long.
+PASSAGE_SECONDS, PASSAGES = 20, 48
+ACTIVE_DB = 30.0
+
+Stretch = tuple[int, int]  # the first item, and the one after the last
+
+
+class Rescorer:
+    """A Scorer in two halves, each traced once, so that features can be changed on the way."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self._answer: Callable[[Features], Features] | None = None
+        self._front_ends: dict[Callable[[str], bool], Callable[[np.ndarray, str | None], Features]] = {}
+
+    def features(self, signal: np.ndarray, text: str, wanted: Callable[[str], bool] = bool) -> Features:
+        """Those whose names are `wanted`. TensorFlow skips the work for the rest."""
+        if wanted not in self._front_ends:
+            front_end = self.scorer.front_end
+            self._front_ends[wanted] = on_waveforms(
+                lambda inputs: {name: value for name, value in front_end(inputs).items() if wanted(name)},
+                reads_text=front_end.reads_text,
+            )
+        return self._front_ends[wanted](signal, text)
+
+    def answer(self, features: Features) -> Features:
+        self._answer = self._answer or on_features(self.scorer, features)
+        return self._answer(features)
+
+
+class Explainer:
+    """One recording under one model. A part's effect is the answer with it, less the answer without it."""
+
+    def __init__(self, rescorer: Rescorer, signal: np.ndarray, text: str | None) -> None:
+        self.rescorer, self.signal, self.text = rescorer, signal, text or ""
+        self.settings, self.task = rescorer.scorer.settings, rescorer.scorer.task
+        self.features = self.extract()
+        self.outputs = rescorer.answer(self.features)
+        self.towards = 1 if len(self.task.classes) == 2 else int(self.outputs["prediction"])
+        self.whole = self._on_scale(self.outputs)
+
+    def extract(self) -> Features:
+        return self.rescorer.features(self.signal, self.text)
+
+    def value_of_sound(self, signal: np.ndarray) -> float:
+        """The answer if this were the sound, all else being equal."""
+        return self.value(self.rescorer.features(signal, self.text))
+
+    def findings(self) -> dict[str, Any]:
+        """Fields of the Explanation."""
+        return {"time": self.time()}
+
+    def value(self, features: Features) -> float:
+        return self._on_scale(self.rescorer.answer(features))
+
+    def _on_scale(self, outputs: Features) -> float:
+        """The score, or the log-odds of the class `towards`, which still move when its probability is all but 1."""
+        if not self.task.classes:
+            return float(outputs["prediction"])
+        probabilities = np.maximum(outputs["probabilities"].astype("float64"), 1e-38)
+        return float(np.log(probabilities[self.towards] / np.delete(probabilities, self.towards).sum()))
+
+    @cached_property
+    def power(self) -> np.ndarray:
+        """Of each GRAIN samples."""
+        grains = self.signal[: len(self.signal) // GRAIN * GRAIN].reshape(-1, GRAIN)
+        blocks = np.array_split(grains, 1 + len(grains) // 4096)
+        return np.concatenate([block.var(axis=1, dtype="float64") for block in blocks])
+
+    def time(self) -> pd.DataFrame:
+        """`start` and `end` in samples, `effect`, and whether that is `estimated`."""
+        seconds = len(self.signal) / self.settings.sample_rate
+        long = seconds > LONG_SECONDS
+        count = min(seconds / PASSAGE_SECONDS, PASSAGES) if long else min(seconds / SHORTEST_STRETCH, STRETCHES)
+        grains = even_stretches(len(self.power), int(count))
+        stretches = [(start * GRAIN, end * GRAIN) for start, end in grains]
+        stretches[-1] = stretches[-1][0], len(self.signal)
+        if long:
+            active = self.power >= np.quantile(self.power, 0.999) * 10 ** (-ACTIVE_DB / 10)
+            weights = np.array([np.count_nonzero((active * self.power)[start:end]) for start, end in grains])
+            effects = from_passages(lambda start, end: self.value_of_sound(self.signal[start:end]), stretches, weights)
+        else:
+            whole = self.value_of_sound(self.signal)
+            effects = np.array([whole - self.value_of_sound(cut(self.signal, [each])) for each in counted(stretches)])
+        return pd.DataFrame(stretches, columns=["start", "end"]).assign(effect=effects, estimated=long)
+
+
+def even_stretches(length: int, count: int, first: int = 0) -> list[Stretch]:
+    """At most `count`, none of them empty."""
+    return list(pairwise(np.unique(first + np.linspace(0, length, count + 1).round().astype(int)).tolist()))
+
+
+def cut(signal: np.ndarray, stretches: Iterable[Stretch]) -> np.ndarray:
+    """The signal with these stretches cut out. Silence in their place would be a pause, which the models weigh."""
+    for start, end in sorted(stretches, reverse=True):
+        joined = np.concatenate([signal[:start], signal[end:]])
+        if start and len(joined) >= start + FADE:  # A hard join would click.
+            fade = np.linspace(1, 0, FADE, dtype=joined.dtype)
+            joined[start : start + FADE] += fade * (signal[start : start + FADE] - joined[start : start + FADE])
+        signal = joined
+    return signal
+
+
+def from_passages(value: Callable[[int, int], float], passages: list[Stretch], weights: np.ndarray) -> np.ndarray:
+    """What removing each passage would do if the answer were the weighted mean of their own. It costs one pass."""
+    shares = weights / max(weights.sum(), 1)
+    alone = np.array([value(*each) if share else 0.0 for each, share in zip(counted(passages), shares, strict=True)])
+    return (alone - alone @ shares) * shares / np.maximum(1 - shares, 1e-9)
+
+
+def counted(parts: Iterable[Any]) -> Iterable[Any]:
+    return tqdm(parts, desc="Taking parts away", disable=None, leave=False, delay=2)
