@@ -33,21 +33,11 @@ class ArmRun:
 
 
 def plan_study(family: Family, study: Study, settings: Settings, folder: Path, *, overwrite: bool) -> list[ArmRun]:
-    chosen = settings.model_dump(include=settings.model_fields_set)
-    base = checked(family, {"repeats": SEEDS, **chosen})
-    recipes = [checked(family, {**base.model_dump(), **arm.changes}) for arm in study.arms]
-    probe = study.probe.identity if study.probe else ""
-    identity = f"format: {STUDY_FORMAT}\nstudy: {study.title}\nprobe: {probe}\n{to_yaml(base)}"
+    """The study's runs, with `folder` claimed for them."""
+    recipe = to_yaml(_base(family, settings))
+    identity = f"format: {STUDY_FORMAT}\nstudy: {study.title}\nprobe: {_probe(study)}\n{recipe}"
     is_new = _require_free(folder, identity, overwrite=overwrite)
-
-    shared = prepare(family, recipes[0])
-    runs = []
-    for arm, recipe in zip(study.arms, recipes, strict=True):
-        words = [each if family.needs_words(recipe) else None for each in shared.words]
-        job = replace(shared, settings=recipe, words=words)
-        name = ",".join(f"{key}={value}" for key, value in recipe if value != getattr(base, key)) or "base"
-        digest = hashlib.sha256((to_yaml(recipe) + job.fingerprint()).encode()).hexdigest()
-        runs.append(ArmRun(arm, job, folder / "runs" / name, f"{digest}\n{probe}"))
+    runs = arm_runs(family, study, settings, folder)
     if not overwrite and (stale := [run for run in runs if (run.folder / FINISHED).exists() and not run.is_finished()]):
         raise InputError(
             f"The data have changed since {stale[0].folder} ran; choose another --out, or pass --overwrite."
@@ -58,6 +48,29 @@ def plan_study(family: Family, study: Study, settings: Settings, folder: Path, *
         shutil.rmtree(run.folder / UNFINISHED, ignore_errors=True)  # Its folds may have had another probe.
     write_text(folder / STUDY, identity)
     return runs
+
+
+def arm_runs(family: Family, study: Study, settings: Settings, folder: Path) -> list[ArmRun]:
+    """It reads the corpus, and leaves `folder` alone."""
+    base = _base(family, settings)
+    recipes = [checked(family, {**base.model_dump(), **arm.changes}) for arm in study.arms]
+    shared = prepare(family, recipes[0])
+    runs = []
+    for arm, recipe in zip(study.arms, recipes, strict=True):
+        words = [each if family.needs_words(recipe) else None for each in shared.words]
+        job = replace(shared, settings=recipe, words=words)
+        name = ",".join(f"{key}={value}" for key, value in recipe if value != getattr(base, key)) or "base"
+        digest = hashlib.sha256((to_yaml(recipe) + job.fingerprint()).encode()).hexdigest()
+        runs.append(ArmRun(arm, job, folder / "runs" / name, f"{digest}\n{_probe(study)}"))
+    return runs
+
+
+def _base(family: Family, settings: Settings) -> Settings:
+    return checked(family, {"repeats": SEEDS, **settings.model_dump(exclude_unset=True)})
+
+
+def _probe(study: Study) -> str:
+    return study.probe.identity if study.probe else ""
 
 
 def _require_free(folder: Path, identity: str, *, overwrite: bool) -> bool:

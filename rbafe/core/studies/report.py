@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
@@ -123,16 +124,19 @@ def _with_sd(estimate: Mapping[str, float | None]) -> str:
 
 
 def _methods(outcomes: Sequence[Outcome]) -> Section:
-    first = outcomes[0]
-    versions = ", ".join(f"{name} {version}" for name, version in first.record["versions"].items())
-    shared = first.job.settings.model_dump(exclude={key for each in outcomes for key in each.arm.changes})
+    machines = dict.fromkeys(_machine(each.record) for each in outcomes)  # A cluster's may differ.
+    shared = outcomes[0].job.settings.model_dump(exclude={key for each in outcomes for key in each.arm.changes})
     text = (
-        f"Every model had the same folds and seeds, and was trained on {first.record['device']} in "
-        f"{first.record['precision']} with {versions}. A study fits no controls; `train` does. Shared settings: "
-        f"{_listed(shared)}."
+        f"Every model had the same folds and seeds, and was trained {'; or '.join(machines)}. "
+        f"A study fits no controls; `train` does. Shared settings: {_listed(shared)}."
     )
     table = pd.DataFrame([{"Model": each.arm.name, "Settings": _listed(each.arm.changes)} for each in outcomes])
     return Section("Methods", text, table)
+
+
+def _machine(record: Mapping[str, Any]) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
+    return f"on {record['device']} in {record['precision']} with {versions}"
 
 
 def _listed(settings: Mapping[str, object]) -> str:

@@ -14,13 +14,19 @@ from rbafe.core.training import runner
 
 
 def run_arms(study: Study, runs: Sequence[ArmRun]) -> list[Outcome]:
-    outcomes = []
     for number, run in enumerate(runs, 1):
         tell(f"Run {number} of {len(runs)}: {run.arm.name}{', already finished' * run.is_finished()}.")
-        if not run.is_finished():
-            probe = partial(study.probe, run.job) if study.probe else None
-            runner.run(run.job, run.folder, lean=True, after_fold=probe)
-            write_text(run.folder / FINISHED, run.stamp)
-            keras.utils.clear_session()
-        outcomes.append(Outcome(run.arm, run.job, read_predictions(run.folder)[0], read_record(run.folder)))
-    return outcomes
+        run_arm(study, run)
+    return read_outcomes(runs)
+
+
+def run_arm(study: Study, run: ArmRun) -> None:
+    if not run.is_finished():
+        probe = partial(study.probe, run.job) if study.probe else None
+        runner.run(run.job, run.folder, lean=True, after_fold=probe)
+        write_text(run.folder / FINISHED, run.stamp)
+        keras.utils.clear_session()
+
+
+def read_outcomes(runs: Sequence[ArmRun]) -> list[Outcome]:
+    return [Outcome(run.arm, run.job, read_predictions(run.folder)[0], read_record(run.folder)) for run in runs]

@@ -1,0 +1,92 @@
+"""The process in which a Dask worker trains. It reads the corpus from disk for itself, and serves one study."""
+
+import importlib
+import json
+import os
+import sys
+import threading
+import time
+import traceback
+from functools import cache
+
+from filelock import FileLock, Timeout
+
+from rbafe.core.backend import start_quietly
+from rbafe.core.commands.shell import _explain
+from rbafe.core.configuration import checked
+from rbafe.core.errors import InputError
+from rbafe.core.files import write_text
+from rbafe.core.studies.order import Order
+from rbafe.core.studies.plan import ArmRun, arm_runs
+from rbafe.core.studies.study import Study
+from rbafe.core.studies.worker import CLAIMED
+
+CLAIM, TRACEBACK = ".claim", "error.txt"
+
+
+def serve() -> None:
+    """A line of JSON in for each run, and one out."""
+    answers, worker = os.fdopen(os.dup(1), "w"), os.getppid()
+    os.dup2(2, 1)  # Libraries print too.
+    for count, request in enumerate(sys.stdin):
+        text, number, stamp = json.loads(request)
+        order = Order.model_validate_json(text)
+        if not count and order.marker.exists():
+            if order.start.is_dir():  # It need not be shared, so long as no path starts from it.
+                os.chdir(order.start)
+            threading.Thread(target=_exit_when_unwanted, args=(order, worker), daemon=True).start()
+        print(json.dumps(answer(text, number, stamp)), file=answers, flush=True)
+
+
+def answer(text: str, number: int, stamp: str) -> str | None:
+    """Make the run, and say what went wrong, if anything did."""
+    marker = Order.model_validate_json(text).marker
+    try:
+        if not marker.exists():
+            return f"It cannot see {marker.parent}; the study and the corpus must be on a shared file system."
+        study, runs = _planned(text)
+        return _make(study, runs[number], stamp)
+    except InputError as error:
+        return str(error)
+    except OSError as error:
+        return _explain(error)
+    except Exception as error:  # Its message could quote a transcript, so that stays on the disk.
+        write_text(path := marker.with_name(TRACEBACK), traceback.format_exc())
+        return f"It raised {type(error).__name__}; the details are in {path}."
+
+
+def _exit_when_unwanted(order: Order, worker: int) -> None:
+    """That frees the run for another worker, and the GPU for other work. Checkpoints are whole at every moment."""
+    while os.getppid() == worker and order.marker.exists():
+        time.sleep(0.5)
+    os._exit(0)
+
+
+@cache
+def _planned(text: str) -> tuple[Study, list[ArmRun]]:
+    order = Order.model_validate_json(text)
+    family, study = importlib.import_module(f"{order.package}.settings").FAMILY, order.study()
+    return study, arm_runs(family, study, checked(family, order.settings), order.marker.parent)
+
+
+def _make(study: Study, run: ArmRun, stamp: str) -> str | None:
+    if run.stamp != stamp:
+        return (
+            "It finds other recordings, labels or transcripts than this command did; give both the same files and "
+            "the same RBAFE_DATA and RBAFE_CACHE."
+        )
+    start_quietly()
+    from rbafe.core.studies.running import run_arm
+
+    run.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        claim = FileLock(run.folder / CLAIM).acquire(blocking=False)
+    except Timeout:  # such as by a worker that was given up for dead
+        return CLAIMED
+    with claim:
+        run_arm(study, run)
+    return None
+
+
+if __name__ == "__main__":
+    serve()

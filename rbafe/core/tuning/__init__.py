@@ -1,0 +1,1 @@
+"""A search over settings, nested inside each fold's training speakers."""

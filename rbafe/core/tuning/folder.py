@@ -1,0 +1,29 @@
+"""A tuned run's folder: a run's own, with the search in a folder inside it."""
+
+from pathlib import Path
+
+from rbafe.core.configuration import to_yaml
+from rbafe.core.settings import Settings
+from rbafe.core.training.job import run_name
+from rbafe.core.training.run_folder import CONFIG, UNFINISHED, choose_folder
+from rbafe.core.tuning.plan import Method
+
+SEARCH, TRIALS, SPACE, SUMMARY = "search", "trials.csv", "space.yaml", "search.json"
+
+
+def chosen_name(search: int | str) -> str:
+    return f"chosen-{search}.yaml"
+
+
+def identity(settings: Settings, method: Method) -> str:
+    """What an unfinished search must match to be resumed."""
+    return f"{method.identity()}---\n{to_yaml(settings)}"
+
+
+def choose_tuned_folder(out: Path | None, settings: Settings, method: Method, *, overwrite: bool) -> Path:
+    """`out`, or else runs/NAME-tuned. It must be free, or hold this very search unfinished."""
+    folder, wanted = out or Path("runs", f"{run_name(settings)}-tuned"), identity(settings, method)
+    if not (folder / SEARCH / UNFINISHED / CONFIG).exists():
+        choose_folder(folder, "", wanted, overwrite=overwrite)
+    choose_folder(folder / SEARCH, "", wanted, overwrite=overwrite)
+    return folder

@@ -1,0 +1,3 @@
+from tests.core.test_runs import table
+
+__all__ = ["table"]
