@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from keras import ops
 
+from rbafe.core.api.isolation import isolated
 from rbafe.core.api.model import Model
 from rbafe.core.audio.reading import read_source
 from rbafe.core.corpora.frames import recordings_in
@@ -20,6 +21,7 @@ from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Recording
 
 
+@isolated()
 def embeddings(scorer: Scorer, recordings: Sequence[Recording]) -> np.ndarray:
     embed, rate = _embedder(scorer), scorer.settings.sample_rate
 
@@ -49,6 +51,7 @@ def _embedder(scorer: Scorer) -> Callable[[np.ndarray], np.ndarray]:
 class RbafeModel(Model):
     """What `rbafe.load` returns."""
 
+    @isolated()
     def embed(self, audio: Any, *, sample_rate: int | None = None) -> pd.DataFrame:
         """A row of numbers for each recording, given as to `predict`: the Bi-LSTM's output, averaged over time.
 

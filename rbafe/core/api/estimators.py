@@ -12,8 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from rbafe.core.api import fitted
+from rbafe.core.api.isolation import isolated
 from rbafe.core.api.samples import sample_manifest, sample_recordings
-from rbafe.core.api.seeds import seeds_kept
 from rbafe.core.api.toolkit import plain_values, start_keras
 from rbafe.core.configuration import resolve_settings
 from rbafe.core.corpora.frames import temporary_manifest
@@ -85,7 +85,7 @@ class SpeechEstimator(TakesRecordings):
                     "cross_validate). If every recording is of a different person, set one_recording_per_speaker=True."
                 )
             start_keras()
-            with temporary_manifest(table.assign(**truth)) as path, seeds_kept():
+            with temporary_manifest(table.assign(**truth)) as path, isolated():
                 self.model_ = fitted.fit(self.family, settings.model_copy(update={"dataset": str(path)}))
         self.validation_speakers_ = self.model_.validation_speakers
         return self
@@ -107,7 +107,7 @@ class SpeechEstimator(TakesRecordings):
     @contextmanager
     def _new_recordings(self, X: Any) -> Iterator[tuple[Recording, ...]]:
         check_is_fitted(self)
-        with sample_recordings(X, self.input_rate, self.model_.scorer.settings) as recordings:
+        with sample_recordings(X, self.input_rate, self.model_.scorer.settings) as recordings, isolated():
             if not self.allow_heard:
                 self.model_.refuse_heard(recordings)
             yield recordings

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rbafe.core.api.seeds import seeds_kept
+from rbafe.core.api.isolation import isolated
 from rbafe.core.api.toolkit import start_keras
 from rbafe.core.corpora.frames import recordings_in
 from rbafe.core.model.saved import SavedRun
@@ -17,9 +17,12 @@ class Model(TrainedModel):
 
     def __init__(self, saved: SavedRun) -> None:
         start_keras()
-        with seeds_kept():
+        with isolated():
             super().__init__(saved)
 
+    explain = isolated()(TrainedModel.explain)
+
+    @isolated()
     def predict(
         self, audio: Any, *, sample_rate: int | None = None, text: str | Sequence[str] | None = None
     ) -> pd.DataFrame:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.api.check import Check
-from rbafe.core.api.seeds import seeds_kept
+from rbafe.core.api.isolation import isolated
 from rbafe.core.configuration import resolve_settings, to_yaml
 from rbafe.core.corpora import frames
 from rbafe.core.errors import InputError
@@ -73,12 +73,12 @@ class Toolkit:
             resolved = with_absolute_paths(self._resolve(config, chosen))
             folder = _run_folder(out, dataset, resolved, overwrite=overwrite)
             job = prepare(self.family, resolved)
-        job = replace(job, settings=_keep_table(dataset, resolved, folder))
+        job = replace(job, settings=_keep_table(dataset, job.settings, folder))
         self.start()
         from rbafe.core.api.result import Result
         from rbafe.core.training.runner import run
 
-        with seeds_kept():
+        with isolated():
             run(job, folder)
         return Result(folder)
 
@@ -117,7 +117,7 @@ class Toolkit:
         from rbafe.core.api.result import Result
         from rbafe.core.retest import retest
 
-        with seeds_kept():
+        with isolated():
             retest(saved, job, transfer, folder)
         return Result(folder)
 

@@ -1,4 +1,4 @@
-"""Leaving the caller's random numbers as they were."""
+"""What a command sets for its whole process, the API sets for one call and then puts back."""
 
 import random
 from collections.abc import Iterator
@@ -8,7 +8,26 @@ import numpy as np
 
 
 @contextmanager
-def seeds_kept() -> Iterator[None]:
+def isolated() -> Iterator[None]:
+    with _full_float32(), _seeds_kept():
+        yield
+
+
+@contextmanager
+def _full_float32() -> Iterator[None]:
+    """Recent GPUs would round float32 products to 10 bits, enough to change the features and flip spikes."""
+    import tensorflow as tf
+
+    rounds = tf.config.experimental.tensor_float_32_execution_enabled()
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    try:
+        yield
+    finally:
+        tf.config.experimental.enable_tensor_float_32_execution(rounds)
+
+
+@contextmanager
+def _seeds_kept() -> Iterator[None]:
     """Training calls `keras.utils.set_random_seed`, and every new layer draws from `random`. This undoes both."""
     # Neither library has a public way to read its seed.
     from keras.src.backend.common import global_state
