@@ -22,10 +22,7 @@ def cheapest_assignment(costs: Tensor) -> Tensor:
 
     from dementia.layers.augmenting_paths import assign
 
-    if is_portable():
-        columns = assign(costs)
-    else:
-        columns = tf.numpy_function(_on_the_host, [costs], tf.int32, stateful=False)
+    columns = assign(costs) if is_portable() else tf.numpy_function(_on_the_host, [costs], tf.int32, stateful=False)
     return tf.ensure_shape(columns, costs.shape[:2])
 
 

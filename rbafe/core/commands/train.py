@@ -19,5 +19,9 @@ def main(package: str) -> None:
 def _train(family: "Family", arguments: Namespace) -> int:
     options = {"config": arguments.config, "out": arguments.out, "overwrite": arguments.overwrite}
     result = toolkit_for(family).train(**options, **chosen_settings(arguments, family))
-    print(f"\n{result}\n\nSaved in {result.folder}. model.keras is {result.record['model']}.")
+    print(f"\n{result}\n\nSaved in {result.folder}. model.keras is {result.record['model']}.", flush=True)
+    from rbafe.core.model.engine import prepare_predictions
+    from rbafe.core.model.saved import open_run
+
+    prepare_predictions(open_run(family, result.folder, {}))
     return 0

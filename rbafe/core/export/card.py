@@ -14,7 +14,8 @@ CARD = """\
 
 ## Model
 
-The network is {{ network }}.
+Network: {{ network }}.
+
 {% if classes %}
 It chooses among the classes {{ classes | join(", ") }}\
 {{ ", of which the last is positive" if classes | length == 2 else "" }}.
@@ -23,7 +24,7 @@ It gives a {{ scale or "numeric" }} score\
 {{ " from %g to %g" | format(*score_range) if score_range else " within the range of its training scores" }}.
 {% endif %}
 {% if testing %}
-This export is {{ testing.model }}.
+This export holds {{ testing.model }}.
 {% endif %}
 
 ## Data
@@ -43,10 +44,8 @@ The words came from {{ data.text_sources | join(" and ") }}.
 Tested on {{ testing.protocol }}: {{ who }}
 Each speaker was scored by a network that had not been trained on them, unless stated.
 
-| {% for heading in table.columns %}{{ heading }} | {% endfor +%}
-| {% for heading in table.columns %}--- | {% endfor +%}
-{% for row in table.to_numpy() %}
-| {% for cell in row %}{{ cell }} | {% endfor +%}
+{% for row in [table.columns, ["---"] * table.shape[1]] + table.to_numpy().tolist() %}
+|{% for cell in row %} {{ cell }} |{% endfor +%}
 {% endfor %}
 
 Verdict: {{ testing.verdict.headline }}
@@ -72,7 +71,7 @@ medical device, and must not be used to diagnose, screen or treat anyone, or to 
 {% endif %}
 - It takes one mono recording at {{ sample_rate }} Hz, of {{ min_seconds | int }} s to {{ max_seconds // 3600 }} hours.
   It cannot tell when the rate is another, and it answers for noise and music too.
-- It hears everyone in the recording, so give it the participant's {{ "speech and words" if "text" in inputs else "speech" }} alone.
+- It hears everyone in the recording, so give it the participant's speech{{ " and words" * ("text" in inputs) }} alone.
 - Its weights derive from people's recordings. Share it only as their consent, and the licences of the corpus and of any
   pretrained encoder, allow.
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from rbafe.core.api.isolation import isolated
 from rbafe.core.export.card import model_card
 from rbafe.core.export.description import describe, takes_text
 from rbafe.core.export.destination import CARD, DESCRIPTION, check_destination, written_folder
@@ -15,6 +16,7 @@ from rbafe.core.model.saved import SavedRun
 from rbafe.core.model.scorer import load_scorer
 
 
+@isolated()
 def export(saved: SavedRun, out: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
     """Write the SavedModel, rbafe.json and the model card to the folder `out`, and return it.
 

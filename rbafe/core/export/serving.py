@@ -33,9 +33,9 @@ def write_saved_model(scorer: Scorer, folder: Path, *, takes_text: bool) -> None
 
 def _checked(waveform: tf.Tensor, sample_rate: int) -> tf.Tensor:
     """The waveform, or else InvalidArgumentError for the first of the faults that `predict` refuses too."""
+    waveform = tf.ensure_shape(waveform, [None])  # A loaded signature does not check its inputs' shapes.
     samples, extremes = tf.size(waveform), tf.stack([tf.reduce_min(waveform), tf.reduce_max(waveform)])
     needs = {
-        "the waveform must be mono, with one axis": tf.raw_ops.Rank(input=waveform) == 1,
         "the recording is empty": samples > 0,
         "the recording has non-finite samples (NaN or infinity)": tf.reduce_all(tf.math.is_finite(waveform)),
         f"the recording is too short: at least {MIN_SECONDS:g} s at {sample_rate} Hz is needed": (

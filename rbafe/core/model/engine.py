@@ -1,7 +1,9 @@
 """From a model's file to a function that scores waveforms, by the quickest way that its size allows."""
 
+import io
 import tempfile
 import threading
+import zipfile
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from rbafe.core.model.frozen import Score, freeze, thaw
 from rbafe.core.model.graph_cache import cached_graph, code_version
-from rbafe.core.model.saved import SavedRun
+from rbafe.core.model.saved import SavedRun, damaged
 from rbafe.core.model.scorer import Scorer, load_scorer, on_waveforms
 
 MOST_FROZEN_BYTES = 2**28  # Freezing copies the weights several times, and a graph cannot exceed 2 GB.
@@ -22,7 +24,9 @@ class Engine:
         self._saved, self._code, self._lock = saved, code_version(saved.family.name), threading.Lock()
         self._by_dtype: dict[str, Score] = {}
         self._model = saved.model.read_bytes() if saved.model.stat().st_size <= MOST_FROZEN_BYTES else b""
-        if not self._model:
+        if self._model:
+            _check_archive(self._model, saved.model)
+        else:
             self.scorer = load_scorer(saved)
             traced = on_waveforms(self.scorer.portable, reads_text=self.scorer.front_end.reads_text)
             self._by_dtype = dict.fromkeys(["float32", "float16"], traced)
@@ -47,6 +51,13 @@ class Engine:
             copy = Path(folder, "model.keras")  # Keras opens nothing but paths.
             copy.write_bytes(self._model)
             return load_scorer(self._saved, copy)
+
+
+def _check_archive(model: bytes, path: Path) -> None:
+    """Keras would find the damage too, but only once the model is used."""
+    with zipfile.ZipFile(io.BytesIO(model)) as archive:
+        if member := archive.testzip():
+            raise damaged(path, f"{member} fails its checksum")
 
 
 def prepare_predictions(saved: SavedRun) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from rbafe.core.api.isolation import isolated
 from rbafe.core.audio.reading import ALIGNMENT
 from rbafe.core.backend import dtype_policy
 from rbafe.core.loops import Tensor
@@ -62,7 +63,8 @@ def load_scorer(saved: SavedRun, copy: Path | None = None) -> Scorer:
     """In Keras's safe mode. `copy` is read in place of the run's own file."""
     saved.family.model()  # Importing it registers the model's layers.
     try:
-        return keras.saving.load_model((copy or saved.model).absolute(), compile=False, safe_mode=True)
+        with isolated():  # New layers draw from the caller's random numbers.
+            return keras.saving.load_model((copy or saved.model).absolute(), compile=False, safe_mode=True)
     except (OSError, ValueError, TypeError, BadZipFile) as error:
         raise damaged(saved.model, error) from error
 

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
-from zipfile import BadZipFile
 
-import keras
 import numpy as np
 import pandas as pd
 
@@ -13,9 +13,10 @@ from rbafe.core.audio.reading import read_source, resample, usable
 from rbafe.core.checks.screening import screen
 from rbafe.core.errors import AudioError, InputError
 from rbafe.core.inputs import list_recordings
+from rbafe.core.model.engine import Engine
 from rbafe.core.model.family import Words
 from rbafe.core.model.saved import SavedRun
-from rbafe.core.model.scorer import on_waveforms
+from rbafe.core.model.scorer import Scorer
 from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Recording
 
@@ -39,14 +40,27 @@ class TrainedModel:
     """What `rbafe.load` and `dementia.load` return. `scorer` is the Keras model, and `task` says what it predicts."""
 
     def __init__(self, saved: SavedRun) -> None:
-        path, self.family, self.about, self.settings = saved.model, saved.family, saved.about, saved.settings
-        self.family.model()  # Importing it registers the model's layers.
-        try:
-            self.scorer = keras.saving.load_model(path.absolute(), compile=False, safe_mode=True)
-        except (OSError, ValueError, TypeError, BadZipFile) as error:
-            raise InputError(f"{path} is damaged ({str(error)[:200]}); copy it again or train again.") from error
-        self.task = self.scorer.task
-        self._score = on_waveforms(self.scorer, reads_text=self.scorer.front_end.reads_text)
+        self.family, self.about, self.settings, self.task = saved.family, saved.about, saved.settings, saved.task
+        self._saved = replace(saved, model=saved.model.absolute())
+        self._written, self._score = saved.model.stat().st_mtime_ns, Engine(saved)
+
+    @property
+    def scorer(self) -> Scorer:
+        """Loaded on first use, since `predict` does without it."""
+        return self._score.scorer
+
+    def export(self, out: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write a SavedModel that needs TensorFlow alone, with rbafe.json and a model card, and return its folder.
+
+        Args:
+            out: A new or empty folder.
+            overwrite: Replace an export that is already there.
+        """
+        from rbafe.core.export.exporting import export
+
+        if not self._saved.model.exists() or self._saved.model.stat().st_mtime_ns != self._written:
+            raise InputError(f"{self._saved.model} has changed or gone since it was loaded; load the run again.")
+        return export(self._saved, out, overwrite=overwrite)
 
     def predict(
         self, audio: Any, *, sample_rate: int | None = None, text: str | Sequence[str] | None = None
