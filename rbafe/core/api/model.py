@@ -9,6 +9,7 @@ from rbafe.core.api.isolation import isolated
 from rbafe.core.api.toolkit import start_keras
 from rbafe.core.corpora.frames import recordings_in
 from rbafe.core.model.saved import SavedRun
+from rbafe.core.model.scorer import Scorer
 from rbafe.core.model.trained import TrainedModel
 
 
@@ -20,7 +21,12 @@ class Model(TrainedModel):
         with isolated():
             super().__init__(saved)
 
-    explain = isolated()(TrainedModel.explain)
+    explain, export = isolated()(TrainedModel.explain), isolated()(TrainedModel.export)
+
+    @property
+    def scorer(self) -> Scorer:
+        with isolated():
+            return super().scorer
 
     @isolated()
     def predict(
