@@ -56,8 +56,10 @@ class SixFeatures(SignalLayer):
 
 def channels(rows: Tensor) -> Tensor:
     """(..., COLUMNS) to (..., BINS, 6), with pitch and jitter spread over the bins."""
-    spread = [ops.repeat(rows[..., column : column + 1], BINS, axis=-1) for column in (PITCH, JITTER)]
-    return ops.stack([rows[..., part] for part in (MFCC, DELTA, DELTA2, CQT)] + spread, axis=-1)
+    spread = [ops.zeros_like(rows[..., MFCC]) + rows[..., column : column + 1] for column in (PITCH, JITTER)]
+    # Stacking on the last axis would copy one number at a time.
+    stacked = ops.stack([rows[..., part] for part in (MFCC, DELTA, DELTA2, CQT)] + spread, axis=-2)
+    return ops.swapaxes(stacked, -1, -2)
 
 
 def _orthonormal_dct(length: int, coefficients: int) -> np.ndarray:

@@ -17,34 +17,31 @@ POINTS = TILE + 2
 def winograd(maps: Tensor, kernel: Tensor, dilation: int) -> Tensor:
     """A 3 x 3 convolution by Winograd's F(4 x 4, 3 x 3). Both axes must be multiples of TILE * dilation."""
     frames, bins, _, channels = maps.shape
-    filters, rows = kernel.shape[-1], frames // TILE * POINTS
+    filters, taps, outputs = kernel.shape[-1], _powers(3), _powers(TILE).T
     # A dilated convolution is a plain one on each of the interleaved grids, which a reshape sets side by side.
-    (into_time, from_time), (into_bins, from_bins) = _tiling(frames // dilation), _tiling(bins // dilation)
-    taps = _powers(3).astype("float32")
+    height, width = frames // dilation, bins // dilation
+    down, across = height // TILE, bins // TILE
 
-    tiles = ops.matmul(into_time, ops.reshape(maps, (frames // dilation, -1)))
-    tiles = ops.matmul(into_bins, ops.reshape(tiles, (rows, bins // dilation, -1)))
+    tiles = ops.matmul(_into_tiles(height), ops.reshape(maps, (height, -1)))
+    tiles = ops.matmul(_into_tiles(width), ops.reshape(tiles, (down * POINTS * dilation, width, -1)))
     weights = ops.matmul(np.kron(taps, taps), ops.reshape(kernel, (9, -1)))
     tiles = ops.matmul(
-        ops.reshape(tiles, (POINTS, frames // TILE, POINTS, -1, channels)),
+        ops.reshape(tiles, (down, POINTS, across, POINTS, -1, channels)),
         ops.reshape(weights, (POINTS, 1, POINTS, channels, filters)),
     )
-    tiles = ops.matmul(from_bins, ops.reshape(tiles, (rows, len(into_bins), -1)))
-    return ops.reshape(ops.matmul(from_time, ops.reshape(tiles, (len(into_time), -1))), (frames, bins, -1, filters))
+    tiles = ops.matmul(outputs, ops.reshape(tiles, (down * POINTS * across, POINTS, -1)))
+    return ops.reshape(ops.matmul(outputs, ops.reshape(tiles, (down, POINTS, -1))), (frames, bins, -1, filters))
 
 
-def _tiling(length: int) -> tuple[np.ndarray, np.ndarray]:
-    """The matrices that take an axis to its (point, tile) pairs, padding included, and that take the products back."""
-    starts = range(0, length, TILE)
-    inputs = np.stack([np.eye(POINTS, length, start - 1) for start in starts], axis=1)
-    outputs = np.stack([np.eye(TILE, length, start) for start in starts], axis=1)
-    into, back = np.tensordot(np.linalg.inv(_powers(POINTS)).T, inputs, 1), np.tensordot(_powers(TILE), outputs, 1)
-    return into.reshape(-1, length).astype("float32"), back.reshape(-1, length).T.astype("float32")
+def _into_tiles(length: int) -> np.ndarray:
+    """The matrix that pads an axis, cuts it into overlapping tiles, and transforms each."""
+    transform = np.linalg.inv(_powers(POINTS)).T
+    return np.vstack([transform @ np.eye(POINTS, length, start - 1, "float32") for start in range(0, length, TILE)])
 
 
 def _powers(count: int) -> np.ndarray:
     """The matrix that evaluates a polynomial of `count` coefficients at every point."""
-    return np.vstack([np.vander(ROOTS, count, increasing=True), np.eye(count)[-1]])
+    return np.vstack([np.vander(ROOTS, count, increasing=True), np.eye(count)[-1]], dtype="float32")
 
 
 def fourier(maps: Tensor, kernel: Tensor) -> Tensor:

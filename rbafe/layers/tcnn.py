@@ -51,7 +51,8 @@ class TCNN(layers.Layer):
         if training and self._gains_from_transforms(segments):
             steps = self._train_by_transforms(segments)
         else:
-            maps = ops.average_pool(ops.relu(self.stem(segments, training=training)), 2)
+            # On JAX, Keras 3.15 cannot work out the strides itself.
+            maps = ops.average_pool(ops.relu(self.stem(segments, training=training)), 2, strides=2)
             steps = ops.max(self._residual_blocks(maps, lambda pair, maps: pair(maps, training=training)), axis=2)
         return ops.reshape(steps, (-1, frames.shape[1] // 2, self.filters))
 
@@ -67,7 +68,7 @@ class TCNN(layers.Layer):
 
         _, frames, bins, _ = segments.shape
         maps = ops.relu(_fused_norm(self.stem, fourier(ops.moveaxis(segments, 0, 2), self.stem.layers[0].kernel)))
-        pooled = ops.average_pool(ops.reshape(maps, (1, frames, bins, -1)), 2)
+        pooled = ops.average_pool(ops.reshape(maps, (1, frames, bins, -1)), 2, strides=2)
         maps = ops.reshape(pooled, (frames // 2, bins // 2, -1, self.filters))
         return ops.swapaxes(ops.max(self._residual_blocks(maps, convolve), axis=1), 0, 1)
 
