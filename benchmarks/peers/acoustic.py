@@ -1,5 +1,7 @@
 """Acoustic features through openSMILE and librosa."""
 
+import warnings
+
 import librosa
 import numpy as np
 import opensmile
@@ -15,6 +17,7 @@ def egemaps(path):
 
 
 def from_files(paths):
+    warnings.filterwarnings("ignore", "PySoundFile failed|.*audioread")  # for every MP4, which it reads through ffmpeg
     return lambda: [six_features(librosa.load(path, sr=RATE)[0]) for path in paths]
 
 

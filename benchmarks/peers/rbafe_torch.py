@@ -26,7 +26,8 @@ class TCNN(nn.Module):
         )
 
     def forward(self, frames):
-        segments = frames.reshape(-1, SEGMENT, BINS, CHANNELS).permute(0, 3, 1, 2).contiguous()
+        # The channels stay last in memory, which is PyTorch's faster layout.
+        segments = frames.reshape(-1, SEGMENT, BINS, CHANNELS).permute(0, 3, 1, 2)
         maps = functional.avg_pool2d(self.stem(segments).relu_(), 2)
         for block in self.blocks:
             maps = (maps + block(maps)).relu_()
