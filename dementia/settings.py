@@ -55,7 +55,10 @@ def _check_language(settings: DementiaSettings) -> None:
 
 def _describe(settings: DementiaSettings) -> str:
     parts = [f"{settings.text_encoder} on the words"] * (settings.modality != "audio")
-    parts += [f"{settings.image_encoder} on the log-Mel spectrogram"] * (settings.modality != "text")
+    sound = f"{settings.image_encoder} on the log-Mel spectrogram"
+    if settings.speech_encoder:
+        sound = f"the frozen encoder of {settings.speech_encoder} on the sound"
+    parts += [sound] * (settings.modality != "text")
     text = f"{' and '.join(parts)}, {'fine-tuned' if settings.fine_tune else 'frozen'}"
     if settings.modality != "both":
         return text

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from rbafe.core.errors import InputError
 from rbafe.core.pretrained.checkpoint import find_file, read_json
+from rbafe.core.settings import RANDOM
 
-RANDOM = "random"  # the name of the tiny untrained encoders that need no download
 RANDOM_POSITIONS = 512  # as BERT
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")

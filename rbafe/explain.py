@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from keras import ops
 
 from rbafe.core.cache import Features
 from rbafe.core.explain import explainer
-from rbafe.core.signal.level import find_speech
 from rbafe.features import six
 from rbafe.layers.lstm import GATES
 
@@ -49,9 +47,8 @@ class Explainer(explainer.Explainer):
         features = self.features | {key: self.features[key].copy() for key in SIX_KEYS}
         for name in names:
             if name == ENCODER:
-                for key in features.keys() - set(SIX_KEYS):
-                    mean = self.means[key] if key in self.means else features[key].mean(axis=0, dtype="float32")
-                    features[key] = np.broadcast_to(mean.astype(features[key].dtype), features[key].shape)
+                for key in self.means.keys() - set(SIX_KEYS):
+                    features[key] = np.full_like(features[key], self.means[key])
                 continue
             for key, columns in zip(SIX_KEYS, COLUMNS[name], strict=True):
                 if key in self.means:
@@ -60,12 +57,14 @@ class Explainer(explainer.Explainer):
 
     @cached_property
     def means(self) -> Features:
-        """The training mean of a row of each feature, as far as the networks have stored it."""
+        """The training mean of a row of each feature, for those that the networks read."""
         each = [self._means_in(network) for network in self.rescorer.scorer.networks]
         return {key: np.mean([means[key] for means in each], axis=0) for key in each[0]}
 
     def _means_in(self, network: Any) -> Features:
         means = {"frames": network.mean.numpy()}
+        if network.speech_width:
+            means["speech"] = network.speech_mix.mean.numpy()
         if path := network.linear_path:
             ends = np.cumsum([self.features[key].shape[1] for key in path.names])
             means |= dict(zip(path.names, np.split(path.mean.numpy(), ends), strict=False))
@@ -74,14 +73,13 @@ class Explainer(explainer.Explainer):
     def gates(self, focus: float) -> dict[str, Any]:
         """The first network's firing through the recording, and its spikes in the window nearest to sample `focus`."""
         network, frames = self.rescorer.scorer.networks[0], len(self.features["frames"])
-        start = int(find_speech(ops.convert_to_tensor(self.signal), trim_db=self.settings.trim_db).start)
-        total = int(network.window_count(self.features))
+        start, total = self.span[0], int(network.window_count(self.features))
         half = self.settings.window // 2
         nearest = np.clip(round((focus - start) / six.HOP / half - 1), 0, total - 1)
         numbers = np.unique([nearest, *np.linspace(0, total - 1, GATE_WINDOWS - 1).round()]).astype("int32")
 
         windows = network.windows(self.features, numbers)
-        values = np.abs(network.lstm.gate_values(network._attended(windows["frames"], training=False)))
+        values = np.abs(network.gate_values(windows))
         numbered = network.windows(self.features | {"frames": np.arange(frames)[:, None]}, numbers)["frames"]
         times = start + (np.asarray(numbered)[:, ::2, 0] + 0.5) * six.HOP  # A step is two frames.
 

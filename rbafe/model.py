@@ -8,7 +8,10 @@ from keras import layers, ops
 
 from rbafe.core.cache import Entry
 from rbafe.core.loops import Tensor
+from rbafe.core.model.linear_path import Part
 from rbafe.core.model.network import Examples, FrontEnd, Network
+from rbafe.core.pretrained import speech
+from rbafe.core.pretrained.whisper import WhisperEncoder, load_whisper_encoder
 from rbafe.core.signal.level import find_speech
 from rbafe.core.task import Task
 from rbafe.features import six, summary
@@ -21,26 +24,43 @@ FEATURES_VERSION = 5
 SAMPLED_CROPS = 512  # enough for means, deviations and firing rates
 OUTLIER = 6.0  # standard deviations
 
+VOICE, TIMING = Part("summary", 76, 94), Part("summary", 109)
+VIEWS = (
+    *speech.VIEWS,
+    {speech.MOMENTS: 1.0, TIMING: 0.3},
+    {speech.MOMENTS: 1.0, VOICE: 1.0},
+    {VOICE: 1.0},
+    {Part("summary"): 1.0},
+)
+
 
 @keras.saving.register_keras_serializable(package="rbafe")
 class AcousticFrontEnd(FrontEnd):
-    """A waveform to `frames`, (frames, six.COLUMNS) in float16, and their `summary`, (1, summary.SIZE)."""
+    """A waveform to `frames`, (frames, six.COLUMNS) in float16, and their `summary`, (1, summary.SIZE).
 
-    def __init__(self, *, sample_rate: int, trim_db: float | None, name: str | None = None) -> None:
+    An `encoder` adds what `speech.encode` gives.
+    """
+
+    def __init__(
+        self, *, sample_rate: int, trim_db: float | None, encoder: WhisperEncoder | None = None, name: str | None = None
+    ) -> None:
         super().__init__(name)
         self.sample_rate, self.trim_db = sample_rate, trim_db
         self.six_features = six.SixFeatures(sample_rate=sample_rate)
-        self.built = True
+        self.encoder = encoder
+        self.trainable, self.built = False, True
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        frames = self.six_features.analyse(find_speech(inputs["waveform"], trim_db=self.trim_db), "float16")
-        return {"frames": frames, "summary": summary.summarise(frames, self.sample_rate)[None]}
+        spoken = find_speech(inputs["waveform"], trim_db=self.trim_db)
+        frames = self.six_features.analyse(spoken, "float16")
+        features = {"frames": frames, "summary": summary.summarise(frames, self.sample_rate)[None]}
+        return features | (speech.encode(self.encoder, spoken) if self.encoder else {})
 
     def describe(self) -> object:
-        return FEATURES_VERSION, self.sample_rate, self.trim_db
+        return FEATURES_VERSION, self.sample_rate, self.trim_db, self.encoder and speech.VERSION
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "sample_rate": self.sample_rate, "trim_db": self.trim_db}
+        return self.config_of("sample_rate", "trim_db", "encoder")
 
 
 @keras.saving.register_keras_serializable(package="rbafe")
@@ -48,13 +68,21 @@ class RBAFE(Network):
     settings_type = RbafeSettings
     windows_at_once = 64
 
-    def __init__(self, settings: RbafeSettings, task: Task, **kwargs: Any) -> None:
-        super().__init__(settings, task, {"summary": summary.SIZE}, **kwargs)
+    def __init__(self, settings: RbafeSettings, task: Task, *, speech_width: int = 0, **kwargs: Any) -> None:
+        """`speech_width` is that of the front end's encoder, if it has one."""
+        statistics = {"summary": summary.SIZE, **(speech.statistics_sizes(speech_width) if speech_width else {})}
+        super().__init__(settings, task, statistics, VIEWS if speech_width else (), **kwargs)
+        self.speech_width = speech_width
+        self.width = settings.filters + (settings.speech_units if speech_width else 0)
         self.mean, self.scale = self.fitted("mean", (six.COLUMNS,), 0.0), self.fitted("scale", (six.COLUMNS,), 1.0)
         self.augment = Augment(settings.augmentation)
         self.tcnn = TCNN(settings.filters, segment=settings.segment, bin_stride=settings.bin_stride)
+        if speech_width:
+            self.speech_mix = speech.LayerMix(speech_width)
+            self.speech_dropout = layers.Dropout(settings.speech_dropout)
+            self.speech_projection = layers.Dense(settings.speech_units)
         if settings.attention:
-            self.attention = layers.MultiHeadAttention(settings.heads, max(settings.filters // settings.heads, 1))
+            self.attention = layers.MultiHeadAttention(settings.heads, max(self.width // settings.heads, 1))
             self.attention_dropout = layers.Dropout(settings.attention_dropout)
             self.attention_norm = layers.LayerNormalization() if settings.attention_residual else None
         if settings.lstm:
@@ -68,26 +96,44 @@ class RBAFE(Network):
 
     def _build_layers(self) -> None:
         settings = self.settings
-        steps = (None, settings.window // 2, settings.filters)
+        steps = (None, settings.window // 2, self.width)
         self.tcnn.build((None, settings.window, six.BINS, 6))
+        if self.speech_width:
+            self.speech_projection.build((None, None, self.speech_width))
         if settings.attention:
             self.attention.build(steps, steps)
             if self.attention_norm:
                 self.attention_norm.build(steps)
         if settings.lstm:
             self.lstm.build(steps)
-        self.head.build((None, settings.units if settings.lstm else settings.filters))
+        self.head.build((None, settings.units if settings.lstm else self.width))
         self.built = True
 
     def call(self, windows: dict[str, Tensor], training: bool = False) -> Tensor:
-        steps = self._attended(windows["frames"], training)
+        return self.head(self._summed_up(windows, training))
+
+    def output_layer(self) -> layers.Layer:
+        return self.head
+
+    def embed(self, features: dict[str, Tensor]) -> Tensor:
+        """What the last layer reads, averaged over a recording's windows."""
+        return ops.mean(self.map_windows(lambda windows: self._summed_up(windows, False), features), axis=0)
+
+    def gate_values(self, windows: dict[str, Tensor]) -> Tensor:
+        return self.lstm.gate_values(self._attended(windows, False))
+
+    def _summed_up(self, windows: dict[str, Tensor], training: bool) -> Tensor:
+        steps = self._attended(windows, training)
         if self.settings.lstm:
             steps = self.lstm(steps, training=training)
-        return self.head(ops.mean(self.lstm_dropout(steps, training=training), axis=1))
+        return ops.mean(self.lstm_dropout(steps, training=training), axis=1)
 
-    def _attended(self, frames: Tensor, training: bool) -> Tensor:
-        scaled = ops.clip((ops.cast(frames, "float32") - self.mean) / self.scale, -OUTLIER, OUTLIER)
+    def _attended(self, windows: dict[str, Tensor], training: bool) -> Tensor:
+        scaled = ops.clip((ops.cast(windows["frames"], "float32") - self.mean) / self.scale, -OUTLIER, OUTLIER)
         steps = self.tcnn(six.channels(self.augment(scaled, training=training)), training=training)
+        if self.speech_width:
+            heard = self.speech_dropout(self.speech_mix(windows["speech"]), training=training)
+            steps = ops.concatenate([steps, self.speech_projection(heard)], axis=2)
         if not self.settings.attention:
             return steps
         attended = self.attention_dropout(self.attention(steps, steps, training=training), training=training)
@@ -95,10 +141,12 @@ class RBAFE(Network):
 
     def crop(self, entry: Entry, random: np.random.Generator) -> dict[str, np.ndarray]:
         length, window = entry.length("frames"), self.settings.window
-        if length >= window:
-            start = int(random.integers(length - window + 1))
-            return {"frames": entry.rows("frames", start, start + window)}
-        return {"frames": entry.array("frames")[(random.integers(length) + np.arange(window)) % length]}
+        start = random.integers(length - window + 1 if length >= window else length)
+        positions = (start + np.arange(window)) % length
+        crop = {"frames": entry.take("frames", positions)}
+        if self.speech_width:
+            crop["speech"] = entry.take("speech", np.minimum(positions[::2] // 2, entry.length("speech") - 1))
+        return crop
 
     def window_count(self, features: dict[str, Tensor]) -> Tensor:
         half = self.settings.window // 2
@@ -109,37 +157,43 @@ class RBAFE(Network):
         frames, window = features["frames"], self.settings.window
         starts = ops.minimum(numbers * (window // 2), self._spare_frames(features))
         positions = (starts[:, None] + np.arange(window, dtype="int32")) % ops.shape(frames)[0]
-        return {"frames": ops.take(frames, positions, axis=0)}
+        windows = {"frames": ops.take(frames, positions, axis=0)}
+        if self.speech_width:
+            steps = ops.minimum(positions[:, ::2] // 2, ops.shape(features["speech"])[0] - 1)
+            windows["speech"] = ops.take(features["speech"], steps, axis=0)
+        return windows
 
     def _spare_frames(self, features: dict[str, Tensor]) -> Tensor:
         return ops.maximum(ops.shape(features["frames"])[0] - self.settings.window, 0)
 
     def adapt(self, train: Examples) -> None:
         super().adapt(train)
-        frames = self._sample(train).reshape(-1, six.COLUMNS).astype("float32")
+        sample = self.sample(train, SAMPLED_CROPS)
+        frames = sample["frames"].reshape(-1, six.COLUMNS).astype("float32")
         self.mean.assign(frames.mean(axis=0))
         self.scale.assign(np.maximum(frames.std(axis=0), 1e-3))
+        if self.speech_width:
+            self.speech_mix.adapt(sample["speech"])
 
     def after_epoch(self) -> dict[str, float]:
         adaptive = self.settings.lstm and self.lstm.neuron.adaptive
         return {"threshold": float(ops.mean(self.lstm.thresholds))} if adaptive else {}
 
     def inspect(self, validation: Examples) -> dict[str, Any]:
-        if not self.settings.lstm:
-            return {}
-        frames = self._sample(validation)[: self.windows_at_once]
-        gates = ops.convert_to_numpy(self.lstm.gate_values(self._attended(frames, training=False)))
-        return {"gate_firing": dict(zip(GATES, np.abs(gates).mean(axis=(0, 1, 2, 4)).tolist(), strict=True))}
+        found = self.speech_mix.record() if self.speech_width else {}
+        if self.settings.lstm:
+            gates = ops.convert_to_numpy(self.gate_values(self.sample(validation, self.windows_at_once)))
+            found["gate_firing"] = dict(zip(GATES, np.abs(gates).mean(axis=(0, 1, 2, 4)).tolist(), strict=True))
+        return found
 
-    def _sample(self, examples: Examples) -> np.ndarray:
-        random = np.random.default_rng(0)
-        positions = np.resize(random.permutation(len(examples.entries)), SAMPLED_CROPS)
-        return np.stack([self.crop(examples.entries[position], random)["frames"] for position in positions.tolist()])
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"speech_width": self.speech_width}
 
 
 def build_front_end(settings: RbafeSettings) -> FrontEnd:
-    return AcousticFrontEnd(sample_rate=settings.sample_rate, trim_db=settings.trim_db)
+    encoder = load_whisper_encoder(settings.speech_encoder) if settings.speech_encoder else None
+    return AcousticFrontEnd(sample_rate=settings.sample_rate, trim_db=settings.trim_db, encoder=encoder)
 
 
 def build_network(settings: RbafeSettings, task: Task, front_end: FrontEnd) -> Network:
-    return RBAFE(settings, task)
+    return RBAFE(settings, task, speech_width=front_end.encoder.width if front_end.encoder else 0)

@@ -21,6 +21,8 @@ class RbafeSettings(Settings):
     filters: int = Field(16, ge=1, description="The T-CNN's width.")
     bin_stride: int = Field(4, ge=1, le=32, description="The T-CNN's first step along frequency.")
     augmentation: float = Field(1.0, ge=0, le=2, description="The strength of random colouring and masking.")
+    speech_units: int = Field(48, ge=1, description="The width at which a speech encoder joins the T-CNN's output.")
+    speech_dropout: float = Field(0.3, ge=0, lt=1, description="Dropout on the speech encoder's output.")
 
     attention: bool = Field(True, description="Use multi-head attention.")
     heads: int = Field(8, ge=1, description="Attention heads.")
@@ -49,7 +51,8 @@ def _describe(settings: RbafeSettings) -> str:
     parts = [f"a T-CNN of {settings.filters} filters"]
     parts += [f"{settings.heads}-head attention"] * settings.attention
     parts += [f"a Bi-LSTM of {settings.units} units with {settings.gate} gates"] * settings.lstm
-    return f"RBA-FE on six acoustic features, in windows of {settings.window} frames: {', then '.join(parts)}"
+    encoder = f" and the frozen encoder of {settings.speech_encoder}" if settings.speech_encoder else ""
+    return f"RBA-FE on six acoustic features{encoder}, in windows of {settings.window} frames: {', then '.join(parts)}"
 
 
 FAMILY = Family(name="rbafe", settings=RbafeSettings, module="rbafe.model", describe=_describe)

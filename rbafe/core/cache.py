@@ -37,6 +37,10 @@ class Entry:
             array = file.get_slice(name)
             return array[start : min(stop, array.get_shape()[0])]
 
+    def take(self, name: str, positions: np.ndarray) -> np.ndarray:
+        """Rows that lie close together."""
+        return self.rows(name, int(positions.min()), int(positions.max()) + 1)[positions - positions.min()]
+
     def array(self, name: str) -> np.ndarray:
         with safe_open(self.path, "numpy") as file:
             return file.get_tensor(name)
@@ -63,6 +67,7 @@ def cached_features(
     recordings: Sequence[Recording],
     texts: Sequence[str | None],
     sample_rate: int,
+    title: str = "Features",
 ) -> list[Entry]:
     """Each recording's entry, extracting those that are missing or damaged."""
     folder = cache_folder("features")
@@ -77,7 +82,7 @@ def cached_features(
             raise InputError(f"{recording.name}: {error}.") from None
         return entry
 
-    return map_in_threads(entry_for, recordings, texts, description="Features")
+    return map_in_threads(entry_for, recordings, texts, description=title)
 
 
 def _checksum(features: Mapping[str, np.ndarray]) -> str:

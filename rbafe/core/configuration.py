@@ -20,7 +20,7 @@ CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.par
 
 
 def resolve_settings(family: Family, config: str | Path | None, chosen: Mapping[str, Any]) -> Settings:
-    """Defaults, then the config (the named corpus's own unless one is given), then what the user chose."""
+    """Defaults, then the config (if none, the named corpus's own and the `init` run's), then what the user chose."""
     bundled = _bundled()
     values: dict[str, Any] = {}
     if config is not None:
@@ -34,6 +34,10 @@ def resolve_settings(family: Family, config: str | Path | None, chosen: Mapping[
             raise InputError(f'The config "{config}" is not for {family.name}; leave it out or choose another.')
     elif chosen.get("dataset") in bundled:
         values = _read_config(bundled[chosen["dataset"]], family)
+    if config is None and chosen.get("init"):
+        from rbafe.core.training.start import recipe_of  # It opens runs, which needs this module.
+
+        values |= recipe_of(family, str(chosen["init"]))
     if chosen.get("dataset", values.get("dataset")) != values.get("dataset"):
         values.pop("data", None)
     return checked(family, {**values, **chosen})

@@ -1,8 +1,11 @@
 """The settings that both models share. Each model extends `Settings` with its own."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+RANDOM = "random"  # the name of the tiny untrained encoders that need no download
+SPEECH_ENCODER_RATE = 16000
 
 
 class DataSettings(BaseModel):
@@ -42,7 +45,14 @@ class Settings(DataSettings):
 
     sample_rate: int = Field(22050, ge=11025, le=48000, description="The rate that all audio is brought to.")
     trim_db: float | None = Field(30.0, gt=0, description="Trim both ends where this far below the loudest frame.")
+    speech_encoder: str | None = Field(
+        None, description="A Whisper whose frozen encoder listens: a hub name, a folder or `random`."
+    )
 
+    init: str | None = Field(None, description="A trained run to start from (`--init`).")
+    different_people: bool = Field(False, description="Declares that the `init` run's speaker ids mean other people.")
+    copies: int = Field(0, ge=0, le=32, description="Augmented copies of each training recording, cached like it.")
+    ensemble: int = Field(1, ge=1, le=100, description="Networks per fold, whose answers are averaged.")
     epochs: int = Field(30, ge=1, description="The most passes over the training recordings.")
     patience: int = Field(8, ge=1, description="Stop after this many epochs with no lower validation loss.")
     batch_size: int = Field(32, ge=1, description="Crops per step.")
@@ -61,6 +71,12 @@ class Settings(DataSettings):
     pooling: Literal["mean", "vote"] = Field("mean", description="How windows, then recordings, give one class.")
     calibrate: bool = Field(True, description="Calibrate probabilities, given enough validation speakers.")
     covariates: tuple[str, ...] = Field((), description="Columns to try as controls, besides `age` and `sex`.")
+
+    @model_validator(mode="after")
+    def _encoder_hears_its_rate(self) -> Self:
+        if self.speech_encoder and self.sample_rate != SPEECH_ENCODER_RATE:
+            raise ValueError(f"speech_encoder needs sample_rate={SPEECH_ENCODER_RATE}, as in --config pretrained")
+        return self
 
 
 def with_default(name: str, default: Any) -> Any:

@@ -3,20 +3,24 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from rbafe.core.audio.reading import content_hash
+from rbafe.core.audio.reading import AudioFacts, content_hash
 from rbafe.core.checks.audit import Audit
 from rbafe.core.corpora.load import CORPUS_NAMES
 from rbafe.core.errors import InputError
+from rbafe.core.recording import Recording
 
 SAME_IDS = {"daic_woz", "e_daic"}
 RENAMED = {"adress", "adresso", "pitt"}
 HASH_DIGITS = 16
 
 
-def heard_record(audit: Audit, speakers: Collection[str]) -> dict[str, list[str]]:
-    """What metrics.json keeps of these speakers, so that they can be known again."""
+def heard_record(
+    audit: Audit, speakers: Collection[str], earlier: Mapping[str, list[str]] | None = None
+) -> dict[str, list[str]]:
+    """What metrics.json keeps of these speakers, and of an `earlier` run's, so that they can be known again."""
     hashes = _hashes(audit)
-    return {"speakers": sorted(speakers), "audio": sorted({each for name in speakers for each in hashes[name]})}
+    heard = {"speakers": set(speakers), "audio": {each for name in speakers for each in hashes[name]}}
+    return {kind: sorted(own.union(earlier[kind] if earlier else ())) for kind, own in heard.items()}
 
 
 def refuse_hidden_overlap(trained_on: str, corpus: str) -> None:
@@ -40,15 +44,19 @@ def shared_speakers(run: Mapping[str, Any], audit: Audit, *, different_people: b
     return by_audio, {speaker for speaker in hashes.keys() - by_audio if comparable and _plain_id(speaker) in ids}
 
 
+def hashes_of(recording: Recording, facts: AudioFacts) -> set[str]:
+    """Of its samples, which match a lossless copy, and its file, which matches another cut."""
+    return {facts.digest[:HASH_DIGITS], content_hash(recording.audio)[:HASH_DIGITS]}
+
+
 def _plain_id(speaker: str) -> str:
     """A spreadsheet turns 007 into 7."""
     return speaker.casefold().lstrip("0")
 
 
 def _hashes(audit: Audit) -> dict[str, set[str]]:
-    """Of each speaker's samples, which match a lossless copy, and files, which match another cut."""
     hashes: dict[str, set[str]] = {}
     for recording, fact in zip(audit.corpus.recordings, audit.facts, strict=True):
         own = hashes.setdefault(recording.speaker, set())
-        own |= {fact.digest[:HASH_DIGITS], content_hash(recording.audio)[:HASH_DIGITS]}
+        own |= hashes_of(recording, fact)
     return hashes

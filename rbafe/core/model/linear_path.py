@@ -1,7 +1,11 @@
-"""The linear model over whole-recording statistics that can stand beside a network."""
+"""The linear model over whole-recording statistics that can stand beside a network.
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+It gives logits or a score, and is fitted on its own, not by gradients. Fitted from a `trained` path, it takes that
+one's answer as one more input.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import keras
 import numpy as np
@@ -9,6 +13,7 @@ from keras import ops
 from scipy.linalg import block_diag
 
 from rbafe.core.loops import Tensor
+from rbafe.core.model.blend import Columns, fit_blend
 from rbafe.core.model.linear import OUTLIER, fit_linear, standardisation
 from rbafe.core.task import Task
 
@@ -17,21 +22,24 @@ if TYPE_CHECKING:
 
 USUAL_SIZE = 100  # of a group, for which the range of penalties was set
 DISTANCE_SHARE = 0.1  # of its group's weight
+SHARD_ROWS = 1500  # A blend's cost grows as the cube of its rows.
 
 
-class LinearPath(keras.layers.Layer):
-    """A recording's features to logits or a score. It is fitted on its own, not by gradients.
+class Part(NamedTuple):
+    """A group of statistics, or some of its columns."""
 
-    `sizes` names the groups of statistics that it reads, each of shape (1, size). Every group counts the same, whatever
-    its size, and adds one input: how far it lies from the training mean, since speech can be odd in many directions.
-    """
+    name: str
+    start: int = 0
+    stop: int | None = None
 
-    def __init__(self, task: Task, sizes: Mapping[str, int]) -> None:
+
+class _Path(keras.layers.Layer):
+    """`sizes` names the groups of statistics that it reads, each of shape (1, size)."""
+
+    def __init__(self, task: Task, sizes: Mapping[str, int], further_inputs: int = 0) -> None:
         super().__init__(dtype="float32", trainable=False)
         self.classes, self.names = len(task.classes), sorted(sizes)
-        # (statistics, groups): a product with it takes each group's mean.
-        self.averaging = block_diag(*(np.full((sizes[name], 1), 1 / sizes[name], "float32") for name in self.names))
-        total = sum(self.averaging.shape)
+        total = sum(sizes.values()) + further_inputs
         self.mean = self.add_weight((total,), "zeros", name="mean")
         self.scale = self.add_weight((total,), "ones", name="scale")
         self.kernel = self.add_weight((total, task.outputs), "zeros", name="kernel")
@@ -39,24 +47,101 @@ class LinearPath(keras.layers.Layer):
         self.built = True
 
     def score(self, features: dict[str, Tensor]) -> Tensor:
-        statistics = ops.concatenate([features[name] for name in self.names], axis=1)
-        inputs = self._with_distances(statistics, self.mean[: -len(self.names)], self.scale[: -len(self.names)])
-        return ops.matmul(_scaled(inputs, self.mean, self.scale), self.kernel)[0] + self.bias
+        inputs = self._inputs(ops.concatenate([features[name] for name in self.names], axis=1))
+        return ops.matmul(ops.clip((inputs - self.mean) / self.scale, -OUTLIER, OUTLIER), self.kernel)[0] + self.bias
 
-    def fit(self, train: "Examples") -> None:
-        statistics = np.block([[entry.array(name) for name in self.names] for entry in train.entries])
-        mean, scale, _ = standardisation(statistics.astype("float64"))
-        inputs = np.asarray(self._with_distances(statistics, mean.astype("float32"), scale.astype("float32")))
-        shares = np.concatenate([self.averaging.sum(axis=1), np.full(len(self.names), DISTANCE_SHARE)])
-        emphasis = np.sqrt(USUAL_SIZE * shares)
-        linear = fit_linear(inputs, train.targets, train.speakers, classes=self.classes, emphasis=emphasis)
-        for name in ("mean", "scale", "kernel", "bias"):
-            getattr(self, name).assign(getattr(linear, name))
+    def _inputs(self, statistics: Tensor) -> Tensor:
+        return statistics
 
-    def _with_distances(self, statistics: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
-        distances = ops.log(1e-3 + ops.matmul(ops.square(_scaled(statistics, mean, scale)), self.averaging))
-        return ops.concatenate([statistics, distances], axis=1)
+    def _read(self, examples: "Examples") -> np.ndarray:
+        return np.block([[entry.array(name) for name in self.names] for entry in examples.entries])
+
+    def _standardise(self, inputs: np.ndarray) -> None:
+        mean, scale, _ = standardisation(inputs)
+        self.mean.assign(mean)
+        self.scale.assign(scale)
+
+    def _scaled(self, inputs: np.ndarray) -> np.ndarray:
+        return np.clip((inputs - self.mean.numpy()) / self.scale.numpy(), -OUTLIER, OUTLIER)
+
+    def _inherited(self, trained: "_Path | None", scaled: np.ndarray) -> np.ndarray:
+        """The kernel that takes our scaled inputs to the trained path's answers, with a deviation of 1."""
+        if trained is None:
+            return np.zeros((scaled.shape[1], 0), "float32")
+        kernel = trained.kernel.numpy() * (self.scale.numpy() / trained.scale.numpy())[:, None]
+        return kernel / ((scaled @ kernel).std() or 1.0)
 
 
-def _scaled(inputs: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
-    return ops.clip((inputs - mean) / scale, -OUTLIER, OUTLIER)
+class LinearPath(_Path):
+    """Every group counts the same, whatever its size, and adds one input: how far it lies from the training mean,
+    since speech can be odd in many directions."""
+
+    def __init__(self, task: Task, sizes: Mapping[str, int]) -> None:
+        super().__init__(task, sizes, len(sizes))
+        # (statistics, groups): a product with it takes each group's mean.
+        self.averaging = block_diag(*(np.full((sizes[name], 1), 1 / sizes[name], "float32") for name in self.names))
+
+    def fit(self, train: "Examples", trained: _Path | None = None) -> None:
+        train, _ = train.with_copies()
+        statistics = self._read(train).astype("float64")
+        self._standardise(np.pad(statistics, [(0, 0), (0, len(self.names))]))
+        inputs = np.asarray(self._inputs(statistics.astype("float32")), "float64")
+        self._standardise(inputs)
+        inherited = self._inherited(trained, scaled := self._scaled(inputs))
+        own, answers = inherited.shape
+        shares = [*self.averaging.sum(axis=1), *[DISTANCE_SHARE] * len(self.names), *[1.0] * answers]
+        linear = fit_linear(
+            np.hstack([inputs, scaled @ inherited]),
+            train.targets,
+            train.speakers,
+            classes=self.classes,
+            emphasis=np.sqrt(USUAL_SIZE * np.array(shares)),
+        )
+        of_answers = linear.kernel[own:] / linear.scale[own:, None]
+        self.kernel.assign(linear.kernel[:own] + inherited @ of_answers)
+        self.bias.assign(linear.bias - linear.mean[own:] @ of_answers)
+
+    def _inputs(self, statistics: Tensor) -> Tensor:
+        groups = len(self.names)
+        scaled = ops.clip((statistics - self.mean[:-groups]) / self.scale[:-groups], -OUTLIER, OUTLIER)
+        return ops.concatenate([statistics, ops.log(1e-3 + ops.matmul(ops.square(scaled), self.averaging))], axis=1)
+
+
+class BlendedPath(_Path):
+    """For a speech encoder's thousands of statistics; see `blend`. A large corpus is fitted in shards, averaged."""
+
+    def __init__(self, task: Task, sizes: Mapping[str, int], views: Sequence[Mapping[Part, float]]) -> None:
+        super().__init__(task, sizes)
+        first = dict(zip(self.names, np.cumsum([0, *map(sizes.get, self.names)]).tolist(), strict=False))
+
+        def columns(part: Part) -> Columns:
+            return Columns(first[part.name] + part.start, first[part.name] + (part.stop or sizes[part.name]))
+
+        self._views = lambda: [{columns(part): weight for part, weight in view.items()} for view in views]
+
+    def fit(self, train: "Examples", trained: _Path | None = None) -> None:
+        count = -(-len(train.with_copies()[1]) // SHARD_ROWS)
+        if self.classes:  # Every shard needs every class.
+            count = min(count, np.bincount(train.targets.astype(int)).min())
+        order = np.argsort(train.targets, kind="stable")
+        kernels, biases = [], []
+        for number in range(count):
+            shard, recordings = train.at(order[number::count]).with_copies()
+            statistics = self._read(shard)
+            if not number:
+                self._standardise(statistics.astype("float64"))
+            inherited = self._inherited(trained, scaled := self._scaled(statistics))
+            own, answers = inherited.shape
+            views, start = self._views(), {Columns(own, own + answers): 1.0}
+            kernel, bias = fit_blend(
+                np.hstack([scaled, scaled @ inherited]),
+                shard.targets,
+                speakers=shard.speakers,
+                recordings=recordings,
+                classes=self.classes,
+                views=[start, *(view | start for view in views)] if answers else views,
+            )
+            kernels.append(kernel[:own] + inherited @ kernel[own:])
+            biases.append(bias)
+        self.kernel.assign(np.mean(kernels, axis=0))
+        self.bias.assign(np.mean(biases, axis=0))

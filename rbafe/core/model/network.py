@@ -1,8 +1,9 @@
 """What a model supplies to the runner: a front end and a network."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import keras
@@ -11,7 +12,7 @@ from keras import ops
 
 from rbafe.core.cache import Entry
 from rbafe.core.loops import Tensor, map_in_batches
-from rbafe.core.model.linear_path import LinearPath
+from rbafe.core.model.linear_path import BlendedPath, LinearPath, Part
 from rbafe.core.settings import Settings
 from rbafe.core.task import Task
 
@@ -23,9 +24,17 @@ class Examples:
     entries: Sequence[Entry]
     targets: np.ndarray
     speakers: np.ndarray
+    copies: Mapping[Entry, Sequence[Entry]] = field(default_factory=dict)  # augmented, for training alone
 
     def at(self, positions: np.ndarray) -> "Examples":
-        return Examples([self.entries[i] for i in positions], self.targets[positions], self.speakers[positions])
+        entries = [self.entries[position] for position in positions]
+        return Examples(entries, self.targets[positions], self.speakers[positions], self.copies)
+
+    def with_copies(self) -> tuple["Examples", np.ndarray]:
+        """Each recording and each of its copies as an example, and the position of the recording behind each."""
+        versions = [[entry, *self.copies.get(entry, ())] for entry in self.entries]
+        origins = np.repeat(np.arange(len(versions)), [len(each) for each in versions])
+        return Examples(list(chain(*versions)), self.targets[origins], self.speakers[origins]), origins
 
 
 class FrontEnd(keras.layers.Layer):
@@ -47,6 +56,13 @@ class FrontEnd(keras.layers.Layer):
             digest.update(weight.numpy().tobytes())
         return digest.hexdigest()
 
+    def config_of(self, *names: str) -> dict[str, Any]:
+        return keras.saving.serialize_keras_object({name: getattr(self, name) for name in ("name", *names)})
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**keras.saving.deserialize_keras_object(config))
+
 
 class Network(keras.Model):
     """`call` takes a batch of windows and gives logits, or a standardised score. The rest works on one recording."""
@@ -54,12 +70,21 @@ class Network(keras.Model):
     settings_type: ClassVar[type[Settings]]
     windows_at_once: ClassVar[int]
 
-    def __init__(self, settings: Settings, task: Task, statistics: Mapping[str, int], **kwargs: Any) -> None:
-        """`statistics` are the names and sizes of the features that a linear path would read."""
+    def __init__(
+        self,
+        settings: Settings,
+        task: Task,
+        statistics: Mapping[str, int],
+        views: Sequence[Mapping[Part, float]] = (),
+        **kwargs: Any,
+    ) -> None:
+        """`statistics` are the names and sizes of the features that a linear path would read, through any `views`."""
         super().__init__(**kwargs)
         self.settings: Any = settings
         self.task = task
-        self.linear_path = LinearPath(task, statistics) if settings.linear_share else None
+        self.linear_path: LinearPath | BlendedPath | None = None
+        if settings.linear_share:
+            self.linear_path = BlendedPath(task, statistics, views) if views else LinearPath(task, statistics)
         self.centre, self.spread = self.fitted("centre", (), 0.0), self.fitted("spread", (), 1.0)
         self.score_range = self.fitted("score_range", (2,), 0.0)
         self.temperature = self.fitted("temperature", (), 1.0)
@@ -87,11 +112,31 @@ class Network(keras.Model):
             self.centre.assign(train.targets.mean())
             self.spread.assign(train.targets.std() or 1.0)
             self.score_range.assign(self.task.score_range or (train.targets.min(), train.targets.max()))
-        self.fit_linear_path(train)
 
-    def fit_linear_path(self, examples: Examples) -> None:
+    def output_layer(self) -> keras.layers.Layer:
+        raise NotImplementedError
+
+    def inherit(self, trained: "Network") -> None:
+        """Start from another network's layers, with its last only if it answers the same question."""
+        same_question = (self.task.target, *self.task.classes) == (trained.task.target, *trained.task.classes)
+        for own, other in zip(self._learnt(same_question), trained._learnt(same_question), strict=True):
+            own.assign(other)
+
+    def _learnt(self, with_output: bool) -> list[Tensor]:
+        left_out = set() if with_output else set(map(id, self.output_layer().weights))
+        layers = [layer for layer in self.layers if layer is not self.linear_path]
+        return [weight for layer in layers for weight in layer.weights if id(weight) not in left_out]
+
+    def sample(self, examples: Examples, count: int) -> dict[str, np.ndarray]:
+        """A batch of crops from all over the examples, the same every time."""
+        random = np.random.default_rng(0)
+        positions = np.resize(random.permutation(len(examples.entries)), count)
+        crops = [self.crop(examples.entries[position], random) for position in positions.tolist()]
+        return {name: np.stack([crop[name] for crop in crops]) for name in crops[0]}
+
+    def fit_linear_path(self, examples: Examples, trained: "Network | None" = None) -> None:
         if self.linear_path:
-            self.linear_path.fit(examples)
+            self.linear_path.fit(examples, trained.linear_path if trained else None)
 
     def after_epoch(self) -> dict[str, float]:
         """Figures to follow through training, beside the losses."""
@@ -111,13 +156,7 @@ class Network(keras.Model):
         return (1 - share) * pooled + share * self.linear_path.score(features)
 
     def _pooled_windows(self, features: dict[str, Tensor]) -> Tensor:
-        total = self.window_count(features)
-
-        def batch(first: Tensor, count: Tensor) -> Tensor:
-            numbers = ops.minimum(first + ops.arange(count, dtype="int32"), total - 1)
-            return self(self.windows(features, numbers), training=False)
-
-        outputs = map_in_batches(batch, total, limit=self.windows_at_once)
+        outputs = self.map_windows(lambda windows: self(windows, training=False), features)
         if not self.task.classes:
             return ops.mean(outputs, axis=0) * self.spread + self.centre
         mean = ops.mean(ops.softmax(outputs), axis=0)
@@ -125,7 +164,16 @@ class Network(keras.Model):
             return mean
         # The mean counts as one more vote, which breaks ties and can never overturn a majority.
         votes = ops.sum(ops.one_hot(ops.argmax(outputs, axis=1), self.task.outputs), axis=0)
-        return (votes + mean) / ops.cast(total + 1, "float32")
+        return (votes + mean) / (ops.sum(votes) + 1)
+
+    def map_windows(self, function: Callable[[dict[str, Tensor]], Tensor], features: dict[str, Tensor]) -> Tensor:
+        """A row for each window of a recording, from a function of a batch of them."""
+        total = self.window_count(features)
+
+        def batch(first: Tensor, count: Tensor) -> Tensor:
+            return function(self.windows(features, ops.minimum(first + ops.arange(count, dtype="int32"), total - 1)))
+
+        return map_in_batches(batch, total, limit=self.windows_at_once)
 
     def calibrated(self, raw: Tensor) -> Tensor:
         """What `score` gave, as calibrated probabilities or as a score within its scale."""
@@ -135,7 +183,7 @@ class Network(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         # A model may be shared, so it does not say where its owner keeps the data.
-        settings = self.settings.model_dump(mode="json", exclude={"dataset", "data"})
+        settings = self.settings.model_dump(mode="json", exclude={"dataset", "data", "init"})
         return {"name": self.name, "settings": settings, "task": asdict(self.task)}
 
     @classmethod

@@ -28,6 +28,7 @@ class FoldRunner:
     examples: Examples  # the whole corpus
     precision: str
     folder: Path
+    trained: Network | None = None  # to start from
 
     def run(
         self,
@@ -64,24 +65,29 @@ class FoldRunner:
 
     def _train(self, fold: Fold, scratch: Path, title: str) -> dict[str, Any]:
         train, validation = self.examples.at(fold.train), self.examples.at(fold.validation)
-        seed = int(np.random.default_rng([fold.seed, *fold.name.encode()]).integers(2**31))
+        seed = int(np.random.default_rng([fold.seed, *fold.name.encode()]).integers(2**31, size=fold.member + 1)[-1])
         trainer, network = self._trainer, self.network
         keras.utils.set_random_seed(seed)
         trainer.start_from(self._build("float32"))
-        trainer.network.adapt(train)
-        history = trainer.fit(train, validation, seed=seed, folder=scratch, title=title)
+        if self.trained:
+            trainer.network.inherit(self.trained)
+        augmented, _ = train.with_copies()
+        trainer.network.adapt(augmented)
+        history = trainer.fit(augmented, validation, seed=seed, folder=scratch, title=title)
         copy_variables(trainer.network, network)
-        record = {"history": history, "best_epoch": best_epoch(history), "calibrated": self._calibrate(validation)}
+        calibrated = self._calibrate(train, validation)
+        record = {"history": history, "best_epoch": best_epoch(history), "calibrated": calibrated}
         # The validation speakers have done their job, and the linear path needs no early stopping.
-        network.fit_linear_path(self.examples.at(np.concatenate([fold.train, fold.validation])))
+        network.fit_linear_path(self.examples.at(np.concatenate([fold.train, fold.validation])), self.trained)
         return record | network.inspect(validation)
 
-    def _calibrate(self, validation: Examples) -> bool:
+    def _calibrate(self, train: Examples, validation: Examples) -> bool:
         network, classes = self.network, len(self.network.task.classes)
         if not (classes and network.settings.calibrate):
             return False
         if not enough_to_calibrate(validation.targets, validation.speakers, classes):
             return False
+        network.fit_linear_path(train, self.trained)
         raw = self._answers(validation)["raw"]
         temperature, prior = fit_calibration(raw, validation.targets, balanced=network.settings.balance_classes)
         network.temperature.assign(temperature)

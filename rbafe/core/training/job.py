@@ -17,6 +17,7 @@ from rbafe.core.model.family import Family, Words
 from rbafe.core.progress import tell
 from rbafe.core.settings import Settings
 from rbafe.core.training.splits import Plan, make_plan, speaker_means
+from rbafe.core.training.start import Start, plan_start
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Job:
     targets: np.ndarray  # the audit's, after `speaker_mean`
     words: list[Words | None]
     plan: Plan
+    start: Start | None = None
 
     @property
     def speakers(self) -> np.ndarray:
@@ -41,12 +43,16 @@ class Job:
     def fingerprint(self) -> str:
         """It changes with any audio, transcript, label or split, so that stale folds are never resumed."""
         rows = [(fingerprint(each.audio), each.speaker, each.split, each.fold) for each in self.audit.corpus.recordings]
-        return hashlib.sha256(repr((rows, self.targets.tolist(), self.texts, self.audit.task)).encode()).hexdigest()
+        start = [self.start.digest] if self.start else []
+        return hashlib.sha256(
+            repr((rows, self.targets.tolist(), self.texts, self.audit.task, *start)).encode()
+        ).hexdigest()
 
 
 def with_absolute_paths(settings: Settings) -> Settings:
     """So that a run's config.yaml repeats the run from any folder."""
-    paths = {"data": settings.data, "dataset": None if settings.dataset in CORPUS_NAMES else settings.dataset}
+    manifest = None if settings.dataset in CORPUS_NAMES else settings.dataset
+    paths = {"data": settings.data, "dataset": manifest, "init": settings.init}
     found = {key: Path(path).expanduser() for key, path in paths.items() if path}
     return settings.model_copy(update={key: str(path.absolute()) for key, path in found.items() if path.exists()})
 
@@ -101,4 +107,5 @@ def prepare(family: Family, settings: Settings) -> Job:
     tell(findings(checked))
     checked.refuse_if_unfit()
     targets, plan = plan_folds(checked, settings)
-    return Job(family, settings, checked, targets, read_all_words(family, checked, settings), plan)
+    start = plan_start(family, settings, checked, plan)
+    return Job(family, settings, checked, targets, read_all_words(family, checked, settings), plan, start)

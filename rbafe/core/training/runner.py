@@ -22,18 +22,20 @@ from rbafe.core.evaluation.overlap import heard_record
 from rbafe.core.evaluation.predictions import for_export, pooled, prediction_rows
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
 from rbafe.core.files import write_text, written_whole
-from rbafe.core.model.network import Examples
 from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.trained import TrainedModel
 from rbafe.core.progress import tell
 from rbafe.core.recording import Recording
 from rbafe.core.report.page import remove_page
 from rbafe.core.report.run_report import write_report
+from rbafe.core.settings import Settings
 from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training import run_folder
-from rbafe.core.training.corpus_features import control_inputs, corpus_features, usual_conditions
+from rbafe.core.training.corpus_features import control_inputs, corpus_examples, usual_conditions
 from rbafe.core.training.folds import FoldRunner
 from rbafe.core.training.job import Job
 from rbafe.core.training.splits import Fold
+from rbafe.core.training.start import require_same_model
 
 
 def run(
@@ -65,7 +67,7 @@ def run(
 
         record = {
             **describe(job),
-            "model": _what_is_saved(len(kept), settings.seed),
+            "model": _what_is_saved(len(kept), settings),
             "device": device,
             "precision": precision,
             **results(rows, job),
@@ -82,7 +84,7 @@ def run(
             heard = {
                 name for number in kept for part in ("train", "validation") for name in folds[number]["speakers"][part]
             }
-            record["heard"] = heard_record(job.audit, heard)
+            record["heard"] = heard_record(job.audit, heard, job.start and job.start.heard)
             write_report(folder, record, rows, job)
             learnt_from = runner.examples.at(np.flatnonzero(np.isin(job.speakers, list(heard))))
             about = _about(job) | {"usual": usual_conditions(learnt_from.entries)}
@@ -119,9 +121,12 @@ def _fold_runner(job: Job, precision: str, state: Path) -> FoldRunner:
     model, settings = job.family.model(), job.settings
     with dtype_policy("float32"):
         front_end = model.build_front_end(settings)
-    entries = corpus_features(front_end, job)
+    trained = None
+    if job.start:
+        require_same_model(job.start.saved, settings)  # A study or a search changes settings after the job is made.
+        trained = TrainedModel(job.start.saved).scorer.networks[0]
     build_network = partial(model.build_network, settings, job.audit.task, front_end)
-    return FoldRunner(front_end, build_network, Examples(entries, job.targets, job.speakers), precision, state)
+    return FoldRunner(front_end, build_network, corpus_examples(front_end, job), precision, state, trained)
 
 
 def _rows(job: Job, fold: Fold, answers: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -138,7 +143,7 @@ def _rows(job: Job, fold: Fold, answers: dict[str, np.ndarray]) -> pd.DataFrame:
 
 
 def _in_corpus_order(rows: pd.DataFrame, job: Job) -> pd.DataFrame:
-    """Every fold predicts the unlabelled recordings, so those answers are averaged."""
+    """An ensemble's members test the same recordings, and every fold the unlabelled ones, so answers are averaged."""
     rows = pooled(rows, ["seed", "position"], job.audit.task)
     rows.loc[rows.truth.isna(), "fold"] = "test"
     return rows.sort_values(["seed", "position"], ignore_index=True)
@@ -163,9 +168,13 @@ def _leaves_someone_out(recording: Recording) -> bool:
     return source.channel is not None or bool(source.turns and recording.interviewer_turns)
 
 
-def _what_is_saved(networks: int, seed: int) -> str:
+def _what_is_saved(networks: int, settings: Settings) -> str:
+    seed = settings.seed
     if not networks:
         return "not saved"
     if networks == 1:
         return f"the network of seed {seed}"
-    return f"the ensemble of the {networks} folds' networks of seed {seed}, which has heard every speaker"
+    if networks == settings.ensemble:
+        return f"the ensemble of the {networks} networks of seed {seed}"
+    folds = networks // settings.ensemble
+    return f"the ensemble of the {folds} folds' networks of seed {seed}, which has heard every speaker"

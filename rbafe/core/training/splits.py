@@ -21,6 +21,7 @@ class Fold:
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+    member: int = 0  # of the fold's ensemble
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,11 @@ def make_plan(recordings: Sequence[Recording], targets: np.ndarray, task: Task, 
         random = np.random.default_rng(seed)
         for name, known, held_out in fixed or _draw(labelled, settings, random):
             _require_enough(known, task, name)
-            validating = _sample(known, settings.validation_share, random, task) if validation.empty else validation
-            training = known[~known.speaker.isin(validating.speaker)]
-            folds.append(Fold(name, seed, *(part.index.to_numpy() for part in (training, validating, held_out))))
+            for member in range(settings.ensemble):  # Each has other validation speakers, so that all are learnt from.
+                validating = _sample(known, settings.validation_share, random, task) if validation.empty else validation
+                training = known[~known.speaker.isin(validating.speaker)]
+                parts = (part.index.to_numpy() for part in (training, validating, held_out))
+                folds.append(Fold(name, seed, *parts, member=member))  # type: ignore[misc]
     unlabelled = table.index[table.target.isna() & (settings.score_on == "test")].to_numpy()
     return Plan(tuple(folds), unlabelled, protocol, tuple(notices))
 

@@ -1,0 +1,105 @@
+"""Whisper's encoder, from a waveform at 16 kHz to the states of every layer."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from rbafe.core.loops import Tensor
+from rbafe.core.pretrained.checkpoint import read_config, read_weights
+from rbafe.core.pretrained.transformer import (
+    RANDOM_SHAPE,
+    BlockNames,
+    Transformer,
+    fill,
+    fill_blocks,
+    fill_randomly,
+    refusing_misfits,
+)
+from rbafe.core.settings import RANDOM, SPEECH_ENCODER_RATE
+from rbafe.core.signal.framing import Chunk
+from rbafe.core.signal.spectrum import LogMel
+
+WINDOW, HOP = 400, 160
+SAMPLES_PER_STATE = 2 * HOP
+POSITIONS = 1500  # 30 s
+FLOOR_DB, RANGE_DB = -100.0, 80.0
+
+_BLOCK = BlockNames(
+    query="self_attn.q_proj",
+    key="self_attn.k_proj",
+    value="self_attn.v_proj",
+    attention_output="self_attn.out_proj",
+    attention_norm="self_attn_layer_norm",
+    mlp_norm="final_layer_norm",
+    mlp_input="fc1",
+    mlp_output="fc2",
+)
+
+
+@keras.saving.register_keras_serializable(package="rbafe")
+class WhisperEncoder(Transformer):
+    """Up to 30 s of samples in; a list of depth + 1 states, each (samples / 320, width), out.
+
+    They are transformers' `hidden_states`: the input to each block, then the normalised output. Nothing is padded.
+    """
+
+    def __init__(self, *, bands: int, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.bands = bands
+        self.build((None,))
+
+    def build(self, samples_shape: tuple[int | None]) -> None:
+        self.log_mel = LogMel(sample_rate=SPEECH_ENCODER_RATE, window=WINDOW, bands=self.bands, floor_db=FLOOR_DB)
+        self.convolutions = []
+        for stride, channels in ((1, self.bands), (2, self.width)):
+            layout = {"strides": stride, "data_format": "channels_last", "kernel_initializer": "zeros"}
+            self.convolutions.append(keras.layers.Conv1D(self.width, 3, activation="gelu", dtype="float32", **layout))
+            self.convolutions[-1].build((None, None, channels))
+        self.positions = self.add_weight(name="positions", shape=(POSITIONS, self.width), initializer="zeros")
+        self.build_blocks(normalize_first=True)
+
+    def call(self, samples: Tensor) -> list[Tensor]:
+        padded = ops.pad(samples, [[WINDOW // 2] * 2], "reflect")
+        decibels = self.log_mel.analyse(Chunk(padded, ops.shape(samples)[0] // HOP, HOP, WINDOW // 2))
+        rows = 1 + ops.maximum(decibels, ops.max(decibels) - RANGE_DB)[None] / 40
+        for convolution in self.convolutions:
+            rows = convolution(ops.pad(rows, [[0, 0], [1, 1], [0, 0]]))
+        states = [rows + ops.convert_to_tensor(self.positions)[: ops.shape(rows)[1]]]
+        for block in self.blocks:
+            states.append(block(states[-1]))
+        return [state[0] for state in (*states[:-1], self.norm(states[-1]))]
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"bands": self.bands}
+
+
+def load_whisper_encoder(model: str) -> WhisperEncoder:
+    """From a Hugging Face name or a folder, or a tiny untrained one for "random"."""
+    if model == RANDOM:
+        encoder = WhisperEncoder(bands=80, **RANDOM_SHAPE | {"depth": 2})
+        fill_randomly(encoder)
+        return encoder
+    config = read_config(model)
+    with refusing_misfits(model, "openai/whisper-tiny"):
+        if config.get("model_type") != "whisper" or config.get("activation_function", "gelu") != "gelu":
+            raise ValueError("it is not a Whisper in the format of transformers")
+        encoder = WhisperEncoder(
+            bands=config["num_mel_bins"],
+            width=config["d_model"],
+            depth=config["encoder_layers"],
+            heads=config["encoder_attention_heads"],
+            mlp_width=config["encoder_ffn_dim"],
+            epsilon=1e-5,
+            dropout=0.0,
+        )
+        weights = {key.removeprefix("model."): value for key, value in read_weights(model).items()}
+        # Whisper's keys have no bias.
+        weights |= {f"encoder.layers.{n}.{_BLOCK.key}.bias": np.zeros(encoder.width) for n in range(encoder.depth)}
+        for number, convolution in enumerate(encoder.convolutions, 1):
+            fill(convolution, weights, [f"encoder.conv{number}"])
+        encoder.positions.assign(weights["encoder.embed_positions.weight"])
+        fill(encoder.norm, weights, ["encoder.layer_norm"])
+        fill_blocks(encoder, weights, "encoder.layers", _BLOCK)
+    return encoder

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from keras import ops
+
+from rbafe.core.errors import InputError
+from rbafe.core.pretrained import speech
+from rbafe.core.pretrained.whisper import load_whisper_encoder
+from rbafe.core.signal.framing import Speech
+
+RATE = 16000
+
+
+def voice(seconds):
+    time = np.arange(int(seconds * RATE)) / RATE
+    buzz = (140 * time + 3 * np.sin(2 * time)) % 1 - 0.5
+    return (0.2 * buzz * np.sin(5 * time) ** 2 + np.random.default_rng(0).normal(0, 0.002, len(time))).astype("float32")
+
+
+def assert_matches_transformers(name, model):
+    import torch
+    from transformers import WhisperFeatureExtractor
+
+    signal = voice(30)
+    mel = WhisperFeatureExtractor(model.config.num_mel_bins)(signal, sampling_rate=RATE, return_tensors="pt")
+    with torch.no_grad():
+        theirs = model.eval().get_encoder()(mel.input_features, output_hidden_states=True).hidden_states
+    ours = load_whisper_encoder(str(name))(signal)
+    np.testing.assert_allclose(ours[-1], theirs[-1][0], atol=1e-3)
+    for state, expected in zip(ours, theirs, strict=True):
+        # Before the last normalisation a few channels reach hundreds, and their rounding errors grow with them.
+        scale = np.maximum(expected[0].std(dim=0).numpy(), 1)
+        np.testing.assert_allclose(state / scale, expected[0].numpy() / scale, atol=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "bands"), [("WhisperForConditionalGeneration", 80), ("WhisperModel", 128)])
+def test_a_small_checkpoint_matches_transformers(tmp_path, kind, bands):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 24}
+    shape = {f"{part}_{name}": size for part in ("encoder", "decoder") for name, size in sizes.items()}
+    transformers.set_seed(0)
+    model = getattr(transformers, kind)(transformers.WhisperConfig(d_model=16, num_mel_bins=bands, **shape))
+    for weight in model.parameters():
+        weight.data.normal_(0, 0.2)
+    model.save_pretrained(tmp_path)
+    assert_matches_transformers(tmp_path, model)
+
+
+@pytest.mark.weights
+def test_whisper_tiny_matches_transformers():
+    name = "openai/whisper-tiny"
+    assert_matches_transformers(name, pytest.importorskip("transformers").WhisperModel.from_pretrained(name))
+
+
+def test_another_kind_of_model_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "wav2vec2"}')
+    with pytest.raises(InputError, match="not a Whisper"):
+        load_whisper_encoder(str(tmp_path))
+
+
+@pytest.mark.parametrize(("steps", "pieces"), [(9, 1), (90, 2)])
+def test_steps_and_statistics_are_those_of_the_states(steps, pieces):
+    encoder, signal = load_whisper_encoder("random"), voice(12)[: steps * speech.STEP]
+    features = speech.encode(encoder, Speech(ops.convert_to_tensor(signal), 0, len(signal), 1 / speech.LEVEL))
+    expected, weighted = [], []
+    for piece in np.split(signal, pieces):
+        states = np.asarray(encoder(piece)[-1])
+        step_of_state = np.arange(len(states)) * 320 // speech.STEP
+        for members in (states[step_of_state == step] for step in range(steps // pieces)):
+            expected.append(members.mean(axis=0))
+            weighted.append(np.mean(members**2, axis=0))
+    mean = np.mean(expected, axis=0)
+    np.testing.assert_allclose(features["speech"][:, -1], expected, atol=2e-3)
+    moments = np.reshape(features["speech_moments"], (2, 3, -1))[:, -1]
+    np.testing.assert_allclose(moments, [mean, np.sqrt(np.mean(weighted, axis=0) - mean**2)], atol=2e-3)
+    covariance = np.cov(np.transpose(expected), bias=True)[np.triu_indices(encoder.width)]
+    np.testing.assert_allclose(features["speech_covariance"][0], covariance, atol=2e-3)
