@@ -79,7 +79,7 @@ def _is_cry(sound: Sound) -> bool:
 
 def _is_voiceless(sound: Sound) -> bool:
     """No more pitch than noise has by chance, and neither a whisper nor a vowel too hoarse to have one."""
-    by_chance = sound.voice < 0.025 * sound.seconds or (sound.run <= 0.06 and sound.articulation < 0.02 * sound.seconds)
+    by_chance = sound.voice < 0.025 * sound.seconds or (sound.run < 0.11 and sound.articulation < 0.02 * sound.seconds)
     whisper = sound.loud_change > 6 and sound.reshaping > 4
     return by_chance and sound.voiced_share < 0.1 and not whisper and not _may_be_hoarse(sound)
 

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from keras import ops
 from tqdm import tqdm
 
 from rbafe.core.cache import Features
 from rbafe.core.model.scorer import Scorer, on_features, on_waveforms
+from rbafe.core.signal.level import find_speech
 
 GRAIN = 1024  # samples. Cuts of whole frames leave the frames after them as they were.
 FADE = 128
-SHORTEST_STRETCH = 0.25  # seconds
-STRETCHES = 24
-LONG_SECONDS = 120  # Beyond it, scoring all the rest for each stretch would take too long.
+SHORTEST_STRETCH = 0.15  # seconds
+STRETCHES = 16
+ROUNDS = 12  # In each, every stretch is cut out once.
+LONG_SECONDS = 120  # Beyond it, scoring all the rest after each cut would take too long.
 PASSAGE_SECONDS, PASSAGES = 20, 48
 ACTIVE_DB = 30.0
 
@@ -85,22 +88,42 @@ class Explainer:
         blocks = np.array_split(grains, 1 + len(grains) // 4096)
         return np.concatenate([block.var(axis=1, dtype="float64") for block in blocks])
 
+    @cached_property
+    def span(self) -> Stretch:
+        """The samples that are left once the ends are trimmed."""
+        speech = find_speech(ops.convert_to_tensor(self.signal), trim_db=self.settings.trim_db)
+        return int(speech.start), int(speech.end)
+
     def time(self) -> pd.DataFrame:
-        """`start` and `end` in samples, `effect`, and whether that is `estimated`."""
-        seconds = len(self.signal) / self.settings.sample_rate
+        """`start` and `end` in samples, `effect`, and whether that is `estimated` from passages."""
+        first, last = self.span
+        seconds = (last - first) / self.settings.sample_rate
         long = seconds > LONG_SECONDS
         count = min(seconds / PASSAGE_SECONDS, PASSAGES) if long else min(seconds / SHORTEST_STRETCH, STRETCHES)
-        grains = even_stretches(len(self.power), int(count))
-        stretches = [(start * GRAIN, end * GRAIN) for start, end in grains]
-        stretches[-1] = stretches[-1][0], len(self.signal)
-        if long:
-            active = self.power >= np.quantile(self.power, 0.999) * 10 ** (-ACTIVE_DB / 10)
-            weights = np.array([np.count_nonzero((active * self.power)[start:end]) for start, end in grains])
-            effects = from_passages(lambda start, end: self.value_of_sound(self.signal[start:end]), stretches, weights)
-        else:
-            whole = self.value_of_sound(self.signal)
-            effects = np.array([whole - self.value_of_sound(cut(self.signal, [each])) for each in counted(stretches)])
+        grains = even_stretches(max((last - first) // GRAIN, 1), max(int(count), 1))
+        stretches = [(first + start * GRAIN, first + end * GRAIN) for start, end in grains]
+        stretches[-1] = stretches[-1][0], last
+        effects = self._scored_alone(stretches) if long else self._cut_out(stretches)
         return pd.DataFrame(stretches, columns=["start", "end"]).assign(effect=effects, estimated=long)
+
+    def _cut_out(self, stretches: list[Stretch]) -> np.ndarray:
+        """Least squares over random quarters cut out together.
+
+        Any cut shifts all that follows it, which moves an encoder's answer as much as the stretch itself does. Over
+        many cuts the shifts average out.
+        """
+        if len(stretches) == 1:
+            return np.zeros(1)
+        random, whole = np.random.default_rng(0), self.value_of_sound(self.signal)
+        quarters = np.array([random.permutation(len(stretches)) % 4 for _ in range(ROUNDS)])
+        gone = np.unique(np.concatenate([quarters == each for each in range(4)]), axis=0)
+        falls = [whole - self.value_of_sound(cut(self.signal, compress(stretches, each))) for each in counted(gone)]
+        return np.linalg.lstsq(gone.astype(float), falls)[0]
+
+    def _scored_alone(self, passages: list[Stretch]) -> np.ndarray:
+        active = self.power > np.quantile(self.power, 0.999) * 10 ** (-ACTIVE_DB / 10)
+        weights = np.array([active[start // GRAIN : end // GRAIN].sum() for start, end in passages])
+        return from_passages(lambda start, end: self.value_of_sound(self.signal[start:end]), passages, weights)
 
 
 def even_stretches(length: int, count: int, first: int = 0) -> list[Stretch]:

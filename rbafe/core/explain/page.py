@@ -22,7 +22,7 @@ _PAGE = (
     + """\
 <body>
 <h1>{{ title }}</h1>
-<p>Each part of a recording was taken away in turn, and the rest scored again. Its effect is how far the answer fell
+<p>Parts of a recording were taken away, and the rest scored again. A part's effect is how far the answer fell
 without it. Effects describe this model, not the speaker, and they need not add up to the answer.</p>
 {% for part in parts %}
 <section>{{ part }}</section>
@@ -136,6 +136,10 @@ def _marked(words: pd.DataFrame) -> list[tuple[str, str, str]]:
     ]
 
 
+def _extent(it: Explanation) -> tuple[float, float]:
+    return min(it.level.time.min(), it.time.start.min()), max(it.level.time.max(), it.time.end.max())
+
+
 def _time_figure(it: Explanation) -> Figure:
     figure, axes = new_axes("Seconds", "Effect", size=(9, 2.6))
     time, reach = it.time, 1.1 * max(it.time.effect.abs().max(), 1e-6)
@@ -144,7 +148,7 @@ def _time_figure(it: Explanation) -> Figure:
     colours = np.where(time.effect > 0, RAISES, LOWERS)
     axes.bar(time.start, time.effect, time.end - time.start, align="edge", color=colours, edgecolor="white")
     axes.axhline(0, **GUIDE)
-    axes.set(xlim=(time.start.min(), time.end.max()), ylim=(-reach, reach))
+    axes.set(xlim=_extent(it), ylim=(-reach, reach))
     return figure
 
 
@@ -167,7 +171,7 @@ def _gates_figure(it: Explanation) -> Figure:
     figure = Figure((9, 4.4), layout="constrained")
     panels = figure.subplot_mosaic([["share"] * len(names), names])
     panels["share"].set(xlabel="Seconds", ylabel="Share open", ylim=(-0.03, 1.03))
-    panels["share"].set_xlim(it.time.start.min(), it.time.end.max())
+    panels["share"].set_xlim(_extent(it))
     panels["share"].spines[["top", "right"]].set_visible(False)
     for name, spikes, colour in zip(names, it.spikes, COLOURS[2:], strict=False):
         panels["share"].plot(it.gates.time, it.gates[name], color=colour, label=name, linewidth=1.2)
