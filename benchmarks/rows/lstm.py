@@ -36,7 +36,7 @@ def measure(bench):
     own, rivals = [], []
     for shape in SHAPES:
         peers = [bench.peer(name, *shape, UNITS) for name, _ in PEERS.values()]
-        ours_took, *peers_took = bench.race(bench.ours(ours, *shape, UNITS), *peers, rounds=9, warm_up=2)
+        ours_took, *peers_took = bench.race(bench.ours(ours, *shape, UNITS), *peers, rounds=7, warm_up=2)
         for (peer, (_, target)), seconds in zip(PEERS.items(), peers_took, strict=True):
             yield line(f"Bi-LSTM, {shape[0]} x {shape[1]}", peer, ours_took, seconds, target)
         own.append(ours_took)
