@@ -1,7 +1,6 @@
 """RBA-FE as scikit-learn estimators."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,14 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 import rbafe.model  # noqa: F401 (It registers the layers of a fitted estimator that comes from another process.)
 from rbafe.api import load
 from rbafe.core.api.estimators import SpeechClassifier, SpeechEstimator, SpeechRegressor, TakesRecordings
+from rbafe.core.api.heard import Heard
 from rbafe.core.api.samples import sample_recordings
-from rbafe.core.audio.reading import content_hash
-from rbafe.core.checks.survey import survey_all
-from rbafe.core.errors import InputError
-from rbafe.core.evaluation.overlap import HASH_DIGITS
 from rbafe.core.evaluation.stored import read_record
 from rbafe.core.model.scorer import Scorer
-from rbafe.core.recording import Recording
 from rbafe.embedding import embeddings
 from rbafe.settings import FAMILY
 
@@ -47,7 +42,7 @@ class RbafeEmbedder(TransformerMixin, TakesRecordings):
     Args:
         run: A run's folder, or what `train` returned.
         input_rate: The sample rate of waveforms in X.
-        allow_heard: Transform recordings that the run learnt from even if they are being tested, not fitted on.
+        allow_heard: Transform recordings that were not in `fit` even if the run, or `fit`, has heard their speaker.
     """
 
     def __init__(self, run: str | os.PathLike[str], *, input_rate: int | None = None, allow_heard: bool = False):
@@ -56,30 +51,16 @@ class RbafeEmbedder(TransformerMixin, TakesRecordings):
     def fit(self, X: Any, y: Any = None) -> Self:
         model = load(self.run)
         self.scorer_: Scorer = model.scorer
-        self.off_limits_: set[str] = set()
+        self.heard_: Heard | None = None
         if not self.allow_heard:
             folder = Path(self.run).parent if Path(self.run).is_file() else Path(self.run)
             with sample_recordings(X, self.input_rate, model.settings) as recordings:
-                self.off_limits_ = set(read_record(folder)["heard"]["audio"]).difference(*_hashes(recordings))
+                self.heard_ = Heard(recordings, read_record(folder)["heard"]["audio"])
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         with sample_recordings(X, self.input_rate, self.scorer_.settings) as recordings:
-            for recording, hashes in zip(recordings, _hashes(recordings), strict=True):
-                if hashes & self.off_limits_:
-                    raise InputError(
-                        f"The run learnt from {recording.name}, so a test on its embedding would flatter the model. "
-                        "Use a run from other speakers, or RbafeClassifier as the first step, or allow_heard=True."
-                    )
+            if self.heard_ and not self.allow_heard:
+                self.heard_.refuse(recordings)
             return embeddings(self.scorer_, recordings)
-
-
-def _hashes(recordings: Sequence[Recording]) -> list[set[str]]:
-    """Of each recording's samples and file, as a run's record holds them."""
-    hashes = []
-    for recording, facts in zip(recordings, survey_all(recordings), strict=True):
-        if isinstance(facts, str):
-            raise InputError(f"{recording.name}: {facts}.")
-        hashes.append({facts.digest[:HASH_DIGITS], content_hash(recording.audio)[:HASH_DIGITS]})
-    return hashes

@@ -143,6 +143,7 @@ def test_a_model_takes_a_table(trained, demo_folder):
     np.testing.assert_allclose(found.probability, expected.probability, atol=1e-3)
 
 
+@pytest.mark.integration
 def test_evaluate_and_compare_take_results_and_tables(trained, people, tmp_path):
     table = people.assign(label=people.label.map({0: "=well", 1: "ill"}))
     before = global_state()

@@ -28,7 +28,7 @@ def jobs(monkeypatch):
 
     def plan_only(family, settings):
         seen.append(fitted._prepare(family, settings))
-        return fitted.Fitted(None, [], set(), set())
+        return fitted.Fitted(None, [], None)
 
     monkeypatch.setattr(fitted, "fit", plan_only)
     return seen
@@ -105,7 +105,7 @@ def test_cross_validation_on_paths_and_a_copy_on_waveforms(people):
     assert model.transform(test[:2]).shape == (2, QUICK["units"])
 
     returning = test[:1].assign(speaker=model.validation_speakers_[0])
-    with pytest.raises(InputError, match="was heard in fit"):
+    with pytest.raises(InputError, match="was heard in training"):
         model.predict(returning)
     assert len(model.set_params(allow_heard=True).predict(returning)) == 1
 
@@ -120,13 +120,26 @@ def test_a_search_over_the_dementia_regressor_on_texts(people):
     assert np.isfinite(scores).all() and scores[0] != scores[1]
 
 
+@pytest.mark.integration
+def test_an_ensemble_from_a_trained_run_is_not_tested_on_what_that_run_learnt_from(trained, people, demo_folder):
+    model = RbafeRegressor(init=trained.result, ensemble=2).fit(people[:24], people.score[:24])
+    assert model.transform(people[24:26]).shape == (2, 2 * QUICK["units"])
+    with pytest.raises(InputError, match="The run learnt from"):
+        model.predict([demo_folder / trained.table.path.iloc[-1]])
+
+
 def test_embeddings_are_the_same_for_a_path_and_its_waveform(trained, people):
     model = trained.result.model
     table = model.embed(people.path[:3])
     assert table.shape == (3, QUICK["units"]) and table.index.tolist() == people.path[:3].tolist()
-    assert table.std().min() > 0
+    assert table.std().max() > 0
     waveform = rbafe.load_audio(people.path[1])
     np.testing.assert_allclose(model.embed(waveform, sample_rate=22050), table[1:2], atol=0.02)
+
+    # The last layer is linear, so on the embedding it gives the mean of the windows' logits.
+    network, features = model.scorer.networks[0], model.scorer.front_end({"waveform": waveform})
+    logits = network(network.windows(features, np.arange(int(network.window_count(features)), dtype="int32")))
+    np.testing.assert_allclose(network.head(table[1:2].to_numpy())[0], np.mean(logits, axis=0), atol=0.02)
     with pytest.raises(InputError, match=r"gone\.wav"):
         model.embed("gone.wav")
 

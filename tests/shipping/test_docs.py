@@ -33,6 +33,7 @@ import rbafe
 from dementia.settings import FAMILY as DEMENTIA
 from rbafe.core import backend
 from rbafe.core.api import fitted
+from rbafe.core.api.heard import Heard
 from rbafe.core.inputs import MEDIA
 from rbafe.core.training import runner
 from rbafe.core.training.job import prepare
@@ -84,7 +85,7 @@ class StandIns:
         key = family.name, fitted._prepare(family, settings).audit.task.outputs
         if key not in self.fits:
             smallest = family.settings(**settings.model_dump(include=OF_THE_DATA), **SMALLEST[family.name])
-            self.fits[key] = replace(self.real_fit(family, smallest), speakers=set())
+            self.fits[key] = replace(self.real_fit(family, smallest), heard=Heard([]))
         return self.fits[key]
 
     def provide(self, name, package, yaml):

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from rbafe.core.checks.audit import Audit
 from rbafe.core.errors import InputError
+from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings
-from rbafe.core.training.job import findings, plan_folds
+from rbafe.core.training.job import audit_corpus, findings, plan_folds
+from rbafe.core.training.start import plan_start
 
 
 class Check:
@@ -18,11 +19,14 @@ class Check:
         protocol: Who would be tested, if there are no problems.
     """
 
-    def __init__(self, audit: Audit, settings: Settings) -> None:
+    def __init__(self, family: Family, settings: Settings) -> None:
+        audit = audit_corpus(family, settings)
         self._audit, self._refusal, self.protocol = audit, "", ""
         try:
             audit.refuse_if_unfit()
-            self.protocol = plan_folds(audit, settings)[1].protocol
+            _, plan = plan_folds(audit, settings)
+            plan_start(family, settings, audit, plan)
+            self.protocol = plan.protocol
         except InputError as error:
             self._refusal = str(error)
         self.problems = list(audit.problems or filter(None, [self._refusal]))

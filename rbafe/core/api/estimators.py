@@ -109,7 +109,7 @@ class SpeechEstimator(TakesRecordings):
         check_is_fitted(self)
         with sample_recordings(X, self.input_rate, self.model_.scorer.settings) as recordings, isolated():
             if not self.allow_heard:
-                self.model_.refuse_heard(recordings)
+                self.model_.heard.refuse(recordings)
             yield recordings
 
     def _answers(self, X: Any) -> dict[str, np.ndarray]:

@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rbafe.core.audio.reading import fingerprint
+from rbafe.core.api.heard import Heard
 from rbafe.core.backend import device_and_precision
 from rbafe.core.checks.audit import Audit
-from rbafe.core.corpora import cells
-from rbafe.core.errors import InputError
 from rbafe.core.model.family import Family
 from rbafe.core.model.scorer import Scorer, on_features
 from rbafe.core.recording import Corpus, Recording
@@ -22,14 +20,14 @@ from rbafe.core.training import runner
 from rbafe.core.training.corpus_features import corpus_features
 from rbafe.core.training.job import Job, audit_corpus, read_all_words
 from rbafe.core.training.splits import Plan, make_plan, speaker_means
+from rbafe.core.training.start import plan_start
 
 
 @dataclass
 class Fitted:
     scorer: Scorer
     validation_speakers: list[str]
-    speakers: set[str]  # everyone that it has heard
-    audio: set[str]  # their recordings' fingerprints
+    heard: Heard
 
     def answers(self, family: Family, recordings: Sequence[Recording]) -> dict[str, np.ndarray]:
         """Through the cache, so that a search over settings works out each recording's features once."""
@@ -38,15 +36,6 @@ class Fitted:
         job = Job(family, settings, audit, unknown, read_all_words(family, audit, settings), Plan((), unknown, "", ()))
         answers = [self._answer(entry.read()) for entry in corpus_features(self.scorer.front_end, job)]
         return {name: np.stack([answer[name] for answer in answers]) for name in answers[0]}
-
-    def refuse_heard(self, recordings: Sequence[Recording]) -> None:
-        """A new recording of a speaker from `fit` means that the outer split went by recording."""
-        for each in recordings:
-            if cells.folded(each.speaker) in self.speakers and fingerprint(each.audio) not in self.audio:
-                raise InputError(
-                    f'Speaker "{each.speaker}" was heard in fit, so a score on {each.name} would flatter the model. '
-                    "Split by speaker, as with cv=GroupKFold() and groups=, or give the estimator allow_heard=True."
-                )
 
     def _answer(self, features: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if not self._graphs:
@@ -68,11 +57,13 @@ def fit(family: Family, settings: Settings) -> Fitted:
     with TemporaryDirectory() as state:
         fold_runner = runner._fold_runner(job, device_and_precision(settings)[1], Path(state))
         for number, fold in enumerate(folds):
-            fold_runner.run(number, fold, nobody, keep=True, title=f"{len(fold.train)} recordings")
+            fold_runner.run(number, fold, nobody, keep=True, title=f"Network {number + 1} of {len(folds)}")
         scorer = Scorer(fold_runner.front_end, [fold_runner.kept_network(number) for number in range(len(folds))], {})
-    audio = {fingerprint(each.audio) for each in job.audit.corpus.recordings}
-    validation = np.unique(job.speakers[folds[0].validation]).tolist()
-    return Fitted(scorer, validation, set(map(cells.folded, job.speakers)), audio)
+    earlier = job.start.heard if job.start else {"audio": [], "speakers": []}
+    heard = Heard(
+        job.audit.corpus.recordings, earlier["audio"], [] if settings.different_people else earlier["speakers"]
+    )
+    return Fitted(scorer, np.unique(job.speakers[folds[0].validation]).tolist(), heard)
 
 
 def _prepare(family: Family, settings: Settings) -> Job:
@@ -84,5 +75,7 @@ def _prepare(family: Family, settings: Settings) -> Job:
     # A plan needs someone to test, so it is given a stand-in, whose place a validation recording then takes.
     stand_in = replace(recordings[0], speaker="", split="test")
     plan = make_plan([*recordings, stand_in], np.append(targets, targets[0]), audit.task, settings)
+    untested = replace(plan, folds=tuple(replace(fold, test=fold.test[:0]) for fold in plan.folds))
+    start = plan_start(family, settings, audit, untested)
     plan = replace(plan, folds=tuple(replace(fold, test=fold.validation[:1]) for fold in plan.folds))
-    return Job(family, settings, audit, targets, read_all_words(family, audit, settings), plan)
+    return Job(family, settings, audit, targets, read_all_words(family, audit, settings), plan, start)

@@ -9,7 +9,6 @@ from rbafe.core.api.isolation import isolated
 from rbafe.core.api.toolkit import start_keras
 from rbafe.core.corpora.frames import recordings_in
 from rbafe.core.model.saved import SavedRun
-from rbafe.core.model.scorer import Scorer
 from rbafe.core.model.trained import TrainedModel
 
 
@@ -18,15 +17,9 @@ class Model(TrainedModel):
 
     def __init__(self, saved: SavedRun) -> None:
         start_keras()
-        with isolated():
-            super().__init__(saved)
+        super().__init__(saved)
 
     explain, export = isolated()(TrainedModel.explain), isolated()(TrainedModel.export)
-
-    @property
-    def scorer(self) -> Scorer:
-        with isolated():
-            return super().scorer
 
     @isolated()
     def predict(

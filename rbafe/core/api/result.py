@@ -70,8 +70,8 @@ class Result(os.PathLike[str]):
     def history(self) -> pd.DataFrame:
         """The losses in every epoch of every network."""
         return pd.DataFrame(
-            {"seed": fold["seed"], "fold": fold["fold"], "epoch": number, **epoch}
-            for fold in self.record["folds"]
+            {"network": network, "seed": fold["seed"], "fold": fold["fold"], "epoch": number, **epoch}
+            for network, fold in enumerate(self.record["folds"], 1)
             for number, epoch in enumerate(fold["history"], 1)
         )
 

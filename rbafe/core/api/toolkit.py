@@ -22,7 +22,7 @@ from rbafe.core.files import write_text
 from rbafe.core.model.family import Family
 from rbafe.core.model.saved import open_run
 from rbafe.core.settings import Settings
-from rbafe.core.training.job import audit_corpus, prepare, run_name, with_absolute_paths
+from rbafe.core.training.job import prepare, run_name, with_absolute_paths
 from rbafe.core.training.run_folder import MODEL, choose_folder
 
 if TYPE_CHECKING:
@@ -48,8 +48,7 @@ class Toolkit:
     def check(self, dataset: Dataset | None = None, *, config: Place | None = None, **settings: Any) -> Check:
         """Audit a corpus as `train` would, and return every problem and warning. The arguments are `train`'s."""
         with _chosen(dataset, settings) as chosen:
-            resolved = self._resolve(config, chosen)
-            return Check(audit_corpus(self.family, resolved), resolved)
+            return Check(self.family, self._resolve(config, chosen))
 
     def train(
         self,
@@ -89,7 +88,6 @@ class Toolkit:
         *,
         out: Place,
         overwrite: bool = False,
-        different_people: bool = False,
         same_scale: bool = False,
         **settings: Any,
     ) -> "Result":
@@ -100,9 +98,9 @@ class Toolkit:
             dataset: As for `train`.
             out: The folder for the report.
             overwrite: Replace an evaluation that is already there.
-            different_people: The same speaker id in the two manifests is someone else.
             same_scale: The scores are on the scale that the run learnt.
-            **settings: Those that describe the new corpus, such as `data`, `target` and `positive`.
+            **settings: Those that describe the new corpus, such as `data`, `target` and `positive`, and
+                `different_people`, which says that the same speaker id in the two manifests is someone else.
         """
         from rbafe.core.evaluation.preparation import prepare_transfer
 
@@ -111,7 +109,7 @@ class Toolkit:
             raise InputError(f"{out} holds a trained run, whose results would be lost; choose another --out.")
         folder = choose_folder(Path(out), "", "", overwrite=overwrite)
         with _chosen(dataset, settings) as chosen:
-            job, transfer = prepare_transfer(saved, chosen, different_people=different_people, same_scale=same_scale)
+            job, transfer = prepare_transfer(saved, chosen, same_scale=same_scale)
         job = replace(job, settings=_keep_table(dataset, job.settings, folder))
         self.start()
         from rbafe.core.api.result import Result

@@ -20,13 +20,15 @@ def main(package: str) -> None:
     add_set_option(parser)
     parser.add_argument("--out", metavar="DIR", required=True, help="the folder for the report")
     parser.add_argument("--overwrite", action="store_true", help="replace an evaluation that is already there")
-    parser.add_argument("--different-people", action="store_true", help="the same id in a manifest is someone else")
+    parser.add_argument(
+        "--different-people", action="store_const", const=True, help="the same id in a manifest is someone else"
+    )
     parser.add_argument("--same-scale", action="store_true", help="the scores are on the scale that the run learnt")
     execute(package, parser, _evaluate)
 
 
 def _evaluate(family: "Family", arguments: Namespace) -> int:
-    options = {name: getattr(arguments, name) for name in ("out", "overwrite", "different_people", "same_scale")}
+    options = {name: getattr(arguments, name) for name in ("out", "overwrite", "same_scale")}
     result = toolkit_for(family).evaluate(arguments.run, **options, **chosen_settings(arguments, family))
     print(f"\n{result}\n\nSaved in {result.folder}.")
     return 0

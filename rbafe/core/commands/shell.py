@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rbafe.core.settings import Settings
 
 BAD_INPUT, INTERRUPTED = 2, 130
-OPTIONS = ("dataset", "data", "target", "seed", "init")  # settings that are also options
+OPTIONS = ("dataset", "data", "target", "seed", "init", "different_people")  # settings that are also options
 
 
 def make_parser(package: str, command: str, description: str) -> argparse.ArgumentParser:

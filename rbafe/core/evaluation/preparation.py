@@ -18,9 +18,7 @@ from rbafe.core.settings import DataSettings, Settings
 from rbafe.core.training.job import Job, findings, read_all_words, with_absolute_paths
 
 
-def prepare_transfer(
-    saved: SavedRun, chosen: Mapping[str, Any], *, different_people: bool, same_scale: bool
-) -> tuple[Job, transfer.Transfer]:
+def prepare_transfer(saved: SavedRun, chosen: Mapping[str, Any], *, same_scale: bool) -> tuple[Job, transfer.Transfer]:
     family, run, settings = saved.family, read_record(saved.model.parent), _settings(saved, chosen)
     refuse_hidden_overlap(run["corpus"], chosen["dataset"])
     corpus, trained = transfer.undivided(load_corpus(settings)), task_of(run)
@@ -29,7 +27,7 @@ def prepare_transfer(
     tell(findings(found))
     found.refuse_if_unfit()
     reading = transfer.plan_transfer(trained, found.task, same_scale=same_scale, positive_given=bool(settings.positive))
-    found, notes = transfer.without_heard(run, found, different_people=different_people)
+    found, notes = transfer.without_heard(run, found, different_people=settings.different_people)
     covariate_table(found, settings.covariates)
     plan = transfer.plan_controls(found, settings)
     plan = replace(plan, notices=(*notes, reading.note(), *plan.notices))
@@ -40,7 +38,7 @@ def prepare_transfer(
 
 def _settings(saved: SavedRun, chosen: Mapping[str, Any]) -> Settings:
     """The run's own, but for those that describe a corpus, which start afresh."""
-    of_a_corpus = {*DataSettings.model_fields, "covariates", "folds"}
+    of_a_corpus = {*DataSettings.model_fields, "covariates", "folds", "different_people"}
     kept = saved.settings.model_dump(exclude=of_a_corpus - {"participant_only"} | {"speaker_mean"})
     settings = checked(saved.family, {**kept, **chosen})
     allowed = of_a_corpus | set(saved.family.input_settings)
