@@ -24,7 +24,7 @@ FEATURES_VERSION = 5
 SAMPLED_CROPS = 512  # enough for means, deviations and firing rates
 OUTLIER = 6.0  # standard deviations
 
-VOICE, TIMING = Part("summary", 76, 94), Part("summary", 109)
+VOICE, TIMING = Part("summary", 76, 86), Part("summary", 109)
 VIEWS = (
     *speech.VIEWS,
     {speech.MOMENTS: 1.0, TIMING: 0.3},

@@ -20,7 +20,7 @@ def test_one_view_and_penalty_is_ridge_regression(monkeypatch):
     kernel, bias = fit_blend(
         inputs, targets, speakers=everyone, recordings=everyone, classes=0, views=[{Columns(0, 50): 1}]
     )
-    theirs = Ridge(0.5 * 50 * (1 + blend.COPY_VARIANCE + blend.SPEAKER_VARIANCE)).fit(inputs, targets)
+    theirs = Ridge(0.5 * 50 * (1 + blend.SPEAKER_VARIANCE)).fit(inputs, targets)
     np.testing.assert_allclose((inputs @ kernel + bias)[:, 0], theirs.predict(inputs), atol=1e-3)
 
 

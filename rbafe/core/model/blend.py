@@ -15,9 +15,9 @@ from rbafe.core.training.calibration import fit_calibration
 
 PENALTIES = 10 ** np.arange(-2.5, 2.1, 0.5)
 INTERCEPT_VARIANCE = 100.0  # so large that the intercept is free
-# Errors are shared by a speaker's recordings, and by a recording's augmented copies. These variances are relative to
-# that of a recording's own error, and a small one for copies makes the model answer them alike.
-SPEAKER_VARIANCE, COPY_VARIANCE = 1.0, 1.0
+# A speaker's recordings share part of their error, and an augmented copy adds to its recording's. Both variances are
+# relative to that of a recording's own error.
+SPEAKER_VARIANCE, COPY_VARIANCE = 1.0, 10.0
 SHARPNESS = 30  # a view's share falls as its held-out loss to this power
 LOGIT_SCALE = 4.0  # brings the outputs within the range of temperatures
 
@@ -39,16 +39,21 @@ def fit_blend(
     classes: int,
     views: Sequence[View],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The kernel and bias that take standardised `inputs` to a score, or to logits under equal class priors."""
+    """The kernel and bias that take standardised `inputs` to a score, or to logits under equal class priors.
+
+    Of the rows that share a number in `recordings`, the first is the recording and the others are its copies.
+    """
     wanted = np.eye(classes)[targets.astype(int)] if classes else targets[:, None]
     weights = compute_sample_weight("balanced" if classes else None, targets)
     centre = np.average(wanted, axis=0, weights=weights)
-    errors = COPY_VARIANCE * np.eye(len(targets)) + _same(recordings) + SPEAKER_VARIANCE * _same(speakers)
+    is_copy = np.tril(_same(recordings), -1).any(axis=1)
+    errors = COPY_VARIANCE * np.diag(is_copy) + _same(recordings) + SPEAKER_VARIANCE * _same(speakers)
     errors /= np.sqrt(np.outer(weights, weights))
     groups = {columns: inputs[:, slice(*columns)] for view in views for columns in view}
     grams = {columns: (group @ group.T).astype(float) / group.shape[1] for columns, group in groups.items()}
 
-    ridge = _Ridge(wanted - centre, weights, errors, speakers)
+    # The recordings as they are count for as much as all their copies.
+    ridge = _Ridge(wanted - centre, weights * compute_sample_weight("balanced", is_copy), errors, speakers)
     fits = [ridge.fit(sum(grams[columns] * weight for columns, weight in view.items())) for view in views]
     shares = softmax(-SHARPNESS * np.log([fit.loss for fit in fits]))
     kernel, bias = np.zeros((inputs.shape[1], wanted.shape[1])), centre
