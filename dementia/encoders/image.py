@@ -49,12 +49,19 @@ class ImageEncoder(Transformer):
         self.build_blocks(normalize_first=True)
 
     def call(self, images: Tensor, training: bool = False) -> Tensor:
-        rows = ops.reshape(self.patches(images), (-1, self.rows - self.prefix, self.width))
+        rows = self._embed_patches(images)
         rows = ops.add(ops.pad(rows, ((0, 0), (self.prefix, 0), (0, 0))), self.positions)
         rows = self.embedding_dropout(rows, training=training)
         for block in self.blocks:
             rows = block(rows, training=training)
         return self.norm(rows)
+
+    def _embed_patches(self, images: Tensor) -> Tensor:
+        """The convolution as one product. With so few channels, oneDNN takes seconds over a convolution's gradient."""
+        side, kernel = IMAGE_SIZE // self.patch, ops.reshape(self.patches.kernel, (-1, self.width))
+        covered = ops.cast(images, self.compute_dtype)[:, : side * self.patch, : side * self.patch]
+        squares = ops.transpose(ops.reshape(covered, (-1, side, self.patch, side, 3 * self.patch)), (0, 1, 3, 2, 4))
+        return ops.matmul(ops.reshape(squares, (-1, side * side, kernel.shape[0])), kernel) + self.patches.bias
 
     def compute_output_shape(self, images_shape: Shape) -> Shape:
         return (images_shape[0], self.rows, self.width)

@@ -79,7 +79,7 @@ class Detector(keras.layers.Layer):
         self.width = width
         self.otk_epsilon = otk_epsilon
         self.otk_iterations = otk_iterations
-        self.supports_jit = not (modality == "both" and transport)
+        self.supports_jit = keras.backend.backend() == "jax" or not (modality == "both" and transport)
 
     def build(self, inputs_shape: dict[str, Shape]) -> None:
         if self.modality == "both":

@@ -1,9 +1,10 @@
-"""Training one network: early stopping on validation speakers, and a checkpoint after every epoch."""
+"""Training one network: early stopping on validation speakers, and checkpoints between epochs."""
 
 import json
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from time import monotonic
 from typing import Any, Self
 
 import keras
@@ -16,16 +17,22 @@ from rbafe.core.files import written_whole
 from rbafe.core.loops import Tensor
 from rbafe.core.model.network import Examples, Network
 from rbafe.core.training.batches import Batches
-from rbafe.core.training.replicas import strategy_for
+from rbafe.core.training.optimizers import optimizer_for
+from rbafe.core.training.replicas import strategy_for, sum_over_replicas
 
 History = list[dict[str, float]]
+
+CHECKPOINT_VALUES = 60_000_000  # Each so many put a minute between checkpoints, so that writing them stays cheap.
 
 
 class RootMeanSquaredError(keras.losses.MeanSquaredError):
     """The root is taken after the mean over the batch; taken before, it would be the absolute error."""
 
     def __call__(self, truth: Tensor, prediction: Tensor, sample_weight: Tensor = None) -> Tensor:
-        return ops.sqrt(super().__call__(truth, prediction, sample_weight) + 1e-12)
+        # On several devices Keras gives each its share of the mean, and adds up their losses and their gradients.
+        share = super().__call__(truth, prediction, sample_weight)
+        root, devices = ops.sqrt(sum_over_replicas(share) + 1e-12), sum_over_replicas(ops.ones(()))
+        return root / devices + (share - ops.stop_gradient(share)) / (2 * root)
 
 
 class Trainer:
@@ -38,7 +45,7 @@ class Trainer:
             if network.task.classes
             else RootMeanSquaredError(dtype="float32")
         )
-        network.compile(keras.optimizers.Adam(weight_decay=settings.weight_decay or None), self.loss)
+        network.compile(optimizer_for(network.dtype_policy.name, settings.weight_decay), self.loss)
         network.optimizer.build(network.trainable_variables)
         # Moments start at zero. Of the scalars, the loss scale does not.
         self._optimizer_start = [0 if variable.ndim else variable.numpy() for variable in network.optimizer.variables]
@@ -60,9 +67,8 @@ class Trainer:
     def fit(self, train: Examples, validation: Examples, *, seed: int, folder: Path, title: str) -> History:
         """Go on from the checkpoint in `folder`, if there is one, and end with the best epoch's weights."""
         network, settings = self.network, self.network.settings
-        checkpoint, best = folder / "checkpoint.npz", folder / "best.npz"
-        state = [*network.variables, *network.optimizer.variables]
-        history: History = load_variables(checkpoint, state) if checkpoint.exists() else []
+        progress = Progress(network, folder)
+        history = progress.history
         batches, held_out = Batches(network, train, seed), Batches(network, validation, seed)
 
         def finished() -> bool:
@@ -70,14 +76,12 @@ class Trainer:
 
         def end_epoch(epoch: int, logs: dict[str, float]) -> None:
             losses = {"loss": logs["loss"], "validation_loss": self._validation_loss(held_out)}
-            history.append(losses | network.after_epoch())
-            if not all(map(math.isfinite, history[-1].values())):
+            figures = losses | network.after_epoch()
+            if not all(map(math.isfinite, figures.values())):
                 raise InputError(
                     f"Training diverged in epoch {epoch + 1}; lower learning_rate or set precision=float32."
                 )
-            if best_epoch(history) == len(history):
-                save_variables(best, network.variables)
-            save_variables(checkpoint, state, history)
+            progress.add_epoch(figures)
             bar.set_postfix(losses)
             network.stop_training = finished()
 
@@ -97,7 +101,7 @@ class Trainer:
                         keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: bar.update()),
                     ],
                 )
-        load_variables(best, network.variables)
+        progress.restore_best()
         return history
 
     def learning_rate(self, epoch: int) -> float:
@@ -109,9 +113,40 @@ class Trainer:
         labels = batches.labels()
         sums, counts = np.zeros_like(labels), np.zeros_like(labels)
         for windows, positions in batches.epoch(0):
-            np.add.at(sums, positions, self.network.predict_on_batch(windows))
+            # Several devices each answer for the whole batch. The first holds the weights that are kept.
+            np.add.at(sums, positions, self.network.predict_on_batch(windows)[: len(positions)])
             np.add.at(counts, positions, 1)
         return float(self.loss(labels, sums / counts, batches.weights()))
+
+
+class Progress:
+    """A network's epochs so far and its best weights, taken up from `folder` and kept there."""
+
+    def __init__(self, network: Network, folder: Path) -> None:
+        self._network, self._state = network, [*network.variables, *network.optimizer.variables]
+        self._checkpoint, self._best_file = folder / "checkpoint.npz", folder / "best.npz"
+        self.history: History = load_variables(self._checkpoint, self._state) if self._checkpoint.exists() else []
+        self._unwritten_best: list[np.ndarray] = []
+        self._interval = 60 * (sum(math.prod(variable.shape) for variable in self._state) // CHECKPOINT_VALUES)
+        self._written = monotonic()
+
+    def add_epoch(self, figures: dict[str, float]) -> None:
+        self.history.append(figures)
+        if best_epoch(self.history) == len(self.history):
+            self._unwritten_best.clear()
+            self._unwritten_best += [variable.numpy() for variable in self._network.variables]
+        if monotonic() - self._written >= self._interval:
+            if self._unwritten_best:
+                save_variables(self._best_file, self._unwritten_best)
+            save_variables(self._checkpoint, self._state, self.history)
+            self._unwritten_best, self._written = [], monotonic()
+
+    def restore_best(self) -> None:
+        if not self._unwritten_best:
+            load_variables(self._best_file, self._network.variables)
+            return
+        for variable, value in zip(self._network.variables, self._unwritten_best, strict=True):
+            variable.assign(value)
 
 
 def best_epoch(history: History) -> int:

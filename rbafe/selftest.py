@@ -1,0 +1,6 @@
+"""python -m rbafe.selftest"""
+
+from rbafe.core.commands.selftest import main
+
+if __name__ == "__main__":
+    main("rbafe", patience=12)
