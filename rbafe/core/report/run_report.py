@@ -177,6 +177,12 @@ def _methods(record: Record, job: Job) -> Section:
             f"{record['precision']}, from seed {settings.seed}, stopping early on validation speakers, and tested on "
             f"{record['protocol']}. The controls were fitted on the same folds. "
         )
+        if settings.init:
+            text += f"Training started from the run {Path(settings.init).name}. "
+        if settings.copies:
+            text += f"Each training recording was joined by {settings.copies} augmented copies. "
+        if settings.ensemble > 1:
+            text += f"Each answer is the mean of {settings.ensemble} networks'. "
         if job.audit.task.classes:
             calibrated = sum(fold["calibrated"] for fold in folds)
             why = "there were too few validation speakers" if settings.calibrate else "this recipe leaves them raw"
