@@ -61,10 +61,10 @@ def test_damaged_weights_are_named(stored_run):
         rbafe.load(run)
 
 
-def test_a_graph_is_built_again_for_another_model_code_or_type(empty_cache):
-    keys = [(b"a", "1", "float32"), (b"b", "1", "float32"), (b"a", "2", "float32"), (b"a", "1", "float16")]
+def test_a_graph_is_built_again_for_another_model_or_other_code(empty_cache):
+    keys = [(b"a", "1"), (b"b", "1"), (b"a", "2")]
     graphs = iter(b"%d" % number for number in range(99))
-    assert [cached_graph(*key, graphs.__next__) for key in keys * 2] == [b"0", b"1", b"2", b"3"] * 2
+    assert [cached_graph(*key, graphs.__next__) for key in keys * 2] == [b"0", b"1", b"2"] * 2
 
 
 def test_the_codes_version_follows_every_line(tmp_path, monkeypatch):
@@ -80,21 +80,21 @@ def test_the_codes_version_follows_every_line(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-1], lambda data: data[:-1] + b"?"])
 def test_a_damaged_graph_is_built_again(empty_cache, damage):
-    cached_graph(b"a", "1", "float32", lambda: b"first")
+    cached_graph(b"a", "1", lambda: b"first")
     (path,) = empty_cache.iterdir()
     path.write_bytes(damage(path.read_bytes()))
-    assert [cached_graph(b"a", "1", "float32", built.encode) for built in ("second", "third")] == [b"second"] * 2
+    assert [cached_graph(b"a", "1", built.encode) for built in ("second", "third")] == [b"second"] * 2
 
 
 def test_a_cache_that_cannot_be_used_does_not_stop_a_prediction(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("RBAFE_CACHE", str(tmp_path / "file"))
-    assert cached_graph(b"a", "1", "float32", lambda: b"graph") == b"graph"
+    assert cached_graph(b"a", "1", lambda: b"graph") == b"graph"
 
 
 def test_the_graphs_used_longest_ago_make_room(empty_cache, monkeypatch):
     def graph(model, built):
-        found = cached_graph(model, "1", "float32", lambda: built * 1000)[:1]
+        found = cached_graph(model, "1", lambda: built * 1000)[:1]
         for path in empty_cache.iterdir():
             os.utime(path, (0, path.stat().st_mtime - 60))
         return found

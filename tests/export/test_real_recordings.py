@@ -11,10 +11,12 @@ import rbafe
 
 pytestmark = [pytest.mark.shared, pytest.mark.slow]
 
+PRETRAINED = {"config": "pretrained", "copies": 0}
 CASES = [
     pytest.param(rbafe, "ravdess", {}, id="classes"),
     pytest.param(rbafe, "speechocean", {"linear_share": 0}, id="score from the spiking network alone"),
-    pytest.param(rbafe, "ravdess", {"config": "pretrained"}, id="pretrained", marks=pytest.mark.weights),
+    pytest.param(rbafe, "ravdess", PRETRAINED, id="pretrained", marks=pytest.mark.weights),
+    pytest.param(dementia, "accent", PRETRAINED, id="pretrained dementia", marks=pytest.mark.weights),
     pytest.param(
         dementia,
         "accent",
@@ -36,7 +38,7 @@ def training_rows(shared, corpus, count):
 
 @pytest.mark.parametrize(("package", "corpus", "settings"), CASES)
 def test_twenty_recordings_agree(package, corpus, settings, shared, serve_alone, tmp_path):
-    package.train(training_rows(shared, corpus, 48), out=tmp_path / "run", folds=2, epochs=3, **settings)
+    package.train(training_rows(shared, corpus, 40), out=tmp_path / "run", folds=2, epochs=3, **settings)
     model = package.load(tmp_path / "run")
     export = model.export(tmp_path / "export")
 

@@ -29,8 +29,10 @@ This export holds {{ testing.model }}.
 
 ## Data
 
-It was trained on {{ "the corpus " + data.corpus if data.corpus else "its owner's own recordings" }}\
-{{ ", hearing %d speakers in training and validation" | format(testing.speakers_heard) if testing else "" }}.
+It was trained on {{ "the corpus " + data.corpus if data.corpus else "its owner's own recordings" }}.
+{% if testing %}
+It has heard {{ testing.speakers_heard }} speakers in training and validation, counting any run that it started from.
+{% endif %}
 {% if data.participant_picked_out %}
 Only the participant's turns or channel were used.
 {% endif %}

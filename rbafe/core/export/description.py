@@ -57,14 +57,6 @@ def _testing(saved: SavedRun) -> dict[str, Any] | None:
         return None
     return {
         **{key: record[key] for key in TESTING if key in record},
-        "speakers_heard": len(
-            {
-                name
-                for fold in record["folds"]
-                if fold["seed"] == saved.settings.seed
-                for part in ("train", "validation")
-                for name in fold["speakers"][part]
-            }
-        ),
+        "speakers_heard": len(record["heard"]["speakers"]),
         "verdict": {key: record["verdict"][key] for key in VERDICT},
     }

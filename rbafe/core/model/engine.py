@@ -14,7 +14,7 @@ from rbafe.core.model.graph_cache import cached_graph, code_version
 from rbafe.core.model.saved import SavedRun, damaged
 from rbafe.core.model.scorer import Scorer, load_scorer, on_waveforms
 
-MOST_FROZEN_BYTES = 2**28  # Freezing copies the weights several times, and a graph cannot exceed 2 GB.
+MOST_FROZEN_BYTES = 2**28  # A frozen graph is a second copy of the weights, in memory and in the cache.
 
 
 class Engine:
@@ -22,25 +22,22 @@ class Engine:
 
     def __init__(self, saved: SavedRun) -> None:
         self._saved, self._code, self._lock = saved, code_version(saved.family.name), threading.Lock()
-        self._by_dtype: dict[str, Score] = {}
+        self._score: Score | None = None
         self._model = saved.model.read_bytes() if saved.model.stat().st_size <= MOST_FROZEN_BYTES else b""
         if self._model:
             _check_archive(self._model, saved.model)
         else:
             self.scorer = load_scorer(saved)
-            traced = on_waveforms(self.scorer.portable, reads_text=self.scorer.front_end.reads_text)
-            self._by_dtype = dict.fromkeys(["float32", "float16"], traced)
+            self._score = on_waveforms(self.scorer.portable, reads_text=self.scorer.front_end.reads_text)
 
     def __call__(self, waveform: np.ndarray, text: str | None) -> dict[str, np.ndarray]:
-        return self.ready("float16" if waveform.dtype == np.float16 else "float32")(waveform, text)
-
-    def ready(self, dtype: str) -> Score:
         with self._lock:
-            if dtype not in self._by_dtype:
-                # From a Scorer of its own, so that no change made to `scorer` can reach the cache.
-                graph = cached_graph(self._model, self._code, dtype, lambda: freeze(self._fresh_scorer(), dtype))
-                self._by_dtype[dtype] = thaw(graph)
-            return self._by_dtype[dtype]
+            self._score = self._score or thaw(self.frozen())
+        return self._score(waveform, text)
+
+    def frozen(self) -> bytes:
+        # From a Scorer of its own, so that no change made to `scorer` can reach the cache.
+        return cached_graph(self._model, self._code, lambda: freeze(self._fresh_scorer()))
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -63,4 +60,4 @@ def _check_archive(model: bytes, path: Path) -> None:
 def prepare_predictions(saved: SavedRun) -> None:
     """Call it when training ends, so that the very first `predict` finds its graph in the cache."""
     if saved.model.stat().st_size <= MOST_FROZEN_BYTES:
-        Engine(saved).ready("float32")
+        Engine(saved).frozen()

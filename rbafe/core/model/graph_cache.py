@@ -19,13 +19,13 @@ MOST_BYTES = 2**30  # Beyond this, the graphs used longest ago are deleted.
 CHECKSUM_BYTES = 32
 
 
-def cached_graph(model: bytes, code: str, dtype: str, build: Callable[[], bytes]) -> bytes:
+def cached_graph(model: bytes, code: str, build: Callable[[], bytes]) -> bytes:
     """What `build` returns. A cache that is damaged, full or read-only costs only the time to build it again."""
     try:
         folder = cache_folder("graphs")
     except InputError:
         return build()
-    path = folder / f"{_digest(_digest(model) + f'{code} {dtype}'.encode()).hex()}.graph"
+    path = folder / f"{_digest(_digest(model) + code.encode()).hex()}.graph"
     with suppress(OSError), path.open("rb") as file:
         checksum, graph = file.read(CHECKSUM_BYTES), file.read()
         if checksum == _digest(graph):
