@@ -1,6 +1,6 @@
 """The bidirectional LSTM whose gates are spiking neurons."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import keras
@@ -9,8 +9,8 @@ from keras import ops
 from rbafe.core.errors import nearest
 from rbafe.core.loops import Tensor
 from rbafe.layers.cell import take_neuron_constants
-from rbafe.layers.neurons import NEURONS
-from rbafe.layers.recurrence import State, recur
+from rbafe.layers.neurons import NEURONS, Neuron
+from rbafe.layers.recurrence import Extras, State, recur
 
 DIRECTIONS = ("forward", "backward")
 GATES = ("input", "forget", "output")
@@ -79,31 +79,14 @@ class ARSLIFBiLSTM(keras.layers.Layer):
         return ops.stack(_in_time_order(gates), axis=2)
 
     def _run(self, sequences: Tensor, mask: Tensor, *, output: str, training: bool) -> tuple[Tensor, State]:
-        """Both directions advance together, in float32. Within a step, axes are (direction, batch, [gate,] unit)."""
+        """Both directions advance together, in float32."""
         thresholds = ops.expand_dims(self.thresholds, 1) if self.neuron.adaptive else self.threshold
-
-        def step(state: State, currents: Tensor, extras: dict[str, Tensor]) -> tuple[State, Tensor]:
-            _, cell, neurons = state
-            blocks = ops.reshape(currents, (len(DIRECTIONS), -1, 4, self.units))
-            currents, candidate = ops.split(blocks, [len(GATES)], axis=2)
-            gates, neurons = self.neuron.step(currents, neurons, thresholds)
-            input_gate, forget_gate, output_gate = ops.split(gates, len(GATES), axis=2)
-            cell = forget_gate * cell + input_gate * ops.tanh(candidate)
-            hidden = ops.squeeze(output_gate * ops.tanh(cell), 2)
-            following, emitted = (hidden, cell, neurons), hidden if output == "hidden" else gates
-            if "real" not in extras:
-                return following, emitted
-
-            def where_real(new: Tensor, old: Tensor = 0.0) -> Tensor:
-                return ops.where(ops.expand_dims(extras["real"], tuple(range(2, len(new.shape)))), new, old)
-
-            return keras.tree.map_structure(where_real, following, state), where_real(emitted)
-
         zeros = ops.zeros((len(DIRECTIONS), ops.shape(sequences)[0], self.units), "float32")
         rest = zeros, zeros[:, :, None], (ops.stack([zeros] * len(GATES), axis=2),) * self.neuron.states
         extras = {} if mask is None else {"real": ops.stack(_both_ways(mask), axis=1)}
         recurrent = self._gates_first(self.recurrent_kernels)
-        (_, _, neurons), outputs = recur(step, rest, self._currents(sequences), recurrent, extras, training=training)
+        step, currents = _Step(self.neuron, self.units, output), self._currents(sequences)
+        (_, _, neurons), outputs = recur(step, rest, currents, recurrent, thresholds, extras, training=training)
         return outputs, neurons
 
     def _currents(self, sequences: Tensor) -> Tensor:
@@ -126,6 +109,32 @@ class ARSLIFBiLSTM(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         own = {"units": self.units, "gate": self.gate, "threshold": self.threshold}
         return {**super().get_config(), **own, **asdict(self.neuron)}
+
+
+@dataclass(frozen=True)
+class _Step:
+    """One time step, on axes (direction, batch, [gate,] unit). Layers with equal steps share their traced graphs."""
+
+    neuron: Neuron
+    units: int
+    output: str
+
+    def __call__(self, state: State, currents: Tensor, thresholds: Tensor, extras: Extras) -> tuple[State, Tensor]:
+        _, cell, neurons = state
+        blocks = ops.reshape(currents, (len(DIRECTIONS), -1, 4, self.units))
+        currents, candidate = ops.split(blocks, [len(GATES)], axis=2)
+        gates, neurons = self.neuron.step(currents, neurons, thresholds)
+        input_gate, forget_gate, output_gate = ops.split(gates, len(GATES), axis=2)
+        cell = forget_gate * cell + input_gate * ops.tanh(candidate)
+        hidden = ops.squeeze(output_gate * ops.tanh(cell), 2)
+        following, emitted = (hidden, cell, neurons), hidden if self.output == "hidden" else gates
+        if "real" not in extras:
+            return following, emitted
+
+        def where_real(new: Tensor, old: Tensor = 0.0) -> Tensor:
+            return ops.where(ops.expand_dims(extras["real"], tuple(range(2, len(new.shape)))), new, old)
+
+        return keras.tree.map_structure(where_real, following, state), where_real(emitted)
 
 
 def _both_ways(sequences: Tensor) -> list[Tensor]:

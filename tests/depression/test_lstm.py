@@ -1,12 +1,15 @@
+import gc
 import subprocess
 import sys
+import weakref
+from functools import partial
 
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from rbafe.layers import ARSLIFBiLSTM, ARSLIFCell
+from rbafe.layers import ARSLIFBiLSTM, ARSLIFCell, tf_recurrence
 from rbafe.layers.neurons import NEURONS
 
 SEQUENCES = np.random.default_rng(0).normal(0, 2, (4, 20, 5)).astype("float32")
@@ -79,10 +82,11 @@ def assert_training_equals_the_plain_loop(gate, mask, wrap):
     keras.utils.set_random_seed(0)
     layer = ARSLIFBiLSTM(8, gate=gate, threshold=0.1, tau_mem=2)
     plain = outputs_and_gradients(layer, mask, training=False)  # first, since training moves the thresholds
-    fast = wrap(lambda: outputs_and_gradients(layer, mask, training=True))()
-    for expected, found in zip(plain, fast, strict=True):
+    fast = wrap(lambda: outputs_and_gradients(layer, mask, training=True))
+    for expected, found in zip(plain, fast(), strict=True):
         assert np.any(expected)
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
+    return fast
 
 
 @pytest.mark.parametrize("mask", [None, MASK])
@@ -91,9 +95,35 @@ def test_the_backward_pass_of_training_equals_that_of_the_plain_loop(gate, mask)
     assert_training_equals_the_plain_loop(gate, mask, wrap=lambda function: function)
 
 
-@pytest.mark.parametrize("jit_compile", [False, True])
-def test_it_does_so_in_a_graph_and_under_xla(jit_compile):
-    assert_training_equals_the_plain_loop("arslif", MASK, tf.function(jit_compile=jit_compile, autograph=False))
+@pytest.fixture
+def compile_from(monkeypatch):
+    tf_recurrence._traced.cache_clear()
+    yield lambda steps: monkeypatch.setattr(tf_recurrence, "FEWEST_COMPILED_STEPS", steps)
+    tf_recurrence._traced.cache_clear()
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_it_does_so_in_a_graph_with_or_without_xla(compiled, compile_from):
+    compile_from(8 if compiled else 9)
+    graph = assert_training_equals_the_plain_loop("arslif", MASK, tf.function(autograph=False))
+    assert ("_XlaMustCompile" in str(graph.get_concrete_function().graph.as_graph_def())) == compiled
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize(("gate", "whole_step"), [*((gate, False) for gate in NEURONS), ("arslif", True)])
+def test_every_gate_compiles(gate, whole_step, compile_from):
+    compile_from(1)
+    assert_training_equals_the_plain_loop(gate, MASK, tf.function(jit_compile=whole_step, autograph=False))
+
+
+def test_a_trained_layer_is_freed():
+    layer = ARSLIFBiLSTM(8)
+    layer.build(SEQUENCES.shape)
+    tf.function(partial(outputs_and_gradients, layer, None, True), autograph=False)()
+    references = weakref.ref(layer), weakref.ref(layer.kernels[0].value.handle)
+    del layer
+    gc.collect()
+    assert not any(reference() is not None for reference in references)
 
 
 def test_batch_mates_and_padding_change_nothing(layer):
