@@ -22,6 +22,7 @@ from rbafe.core.signal.framing import Chunk
 from rbafe.core.signal.spectrum import LogMel
 
 WINDOW, HOP = 400, 160
+STRIDES = (1, 2)
 SAMPLES_PER_STATE = 2 * HOP
 POSITIONS = 1500  # 30 s
 FLOOR_DB, RANGE_DB = -100.0, 80.0
@@ -52,11 +53,12 @@ class WhisperEncoder(Transformer):
 
     def build(self, samples_shape: tuple[int | None]) -> None:
         self.log_mel = LogMel(sample_rate=SPEECH_ENCODER_RATE, window=WINDOW, bands=self.bands, floor_db=FLOOR_DB)
-        self.convolutions = []
-        for stride, channels in ((1, self.bands), (2, self.width)):
-            layout = {"strides": stride, "data_format": "channels_last", "kernel_initializer": "zeros"}
-            self.convolutions.append(keras.layers.Conv1D(self.width, 3, activation="gelu", dtype="float32", **layout))
-            self.convolutions[-1].build((None, None, channels))
+        # Dense layers on three neighbouring rows. For Conv1D, oneDNN can choose code that is a thousand times slower.
+        self.convolutions = [
+            keras.layers.Dense(self.width, "gelu", kernel_initializer="zeros", dtype="float32") for _ in STRIDES
+        ]
+        for convolution, channels in zip(self.convolutions, (self.bands, self.width), strict=True):
+            convolution.build((None, None, 3 * channels))
         self.positions = self.add_weight(name="positions", shape=(POSITIONS, self.width), initializer="zeros")
         self.build_blocks(normalize_first=True)
 
@@ -64,8 +66,9 @@ class WhisperEncoder(Transformer):
         padded = ops.pad(samples, [[WINDOW // 2] * 2], "reflect")
         decibels = self.log_mel.analyse(Chunk(padded, ops.shape(samples)[0] // HOP, HOP, WINDOW // 2))
         rows = 1 + ops.maximum(decibels, ops.max(decibels) - RANGE_DB)[None] / 40
-        for convolution in self.convolutions:
-            rows = convolution(ops.pad(rows, [[0, 0], [1, 1], [0, 0]]))
+        for convolution, stride in zip(self.convolutions, STRIDES, strict=True):
+            rows = ops.pad(rows, [[0, 0], [1, 1], [0, 0]])
+            rows = convolution(ops.concatenate([rows[:, :-2:stride], rows[:, 1:-1:stride], rows[:, 2::stride]], axis=2))
         states = [rows + ops.convert_to_tensor(self.positions)[: ops.shape(rows)[1]]]
         for block in self.blocks:
             states.append(block(states[-1]))
