@@ -184,7 +184,8 @@ def main():
     import keras
     import torch
 
-    keras.config.disable_flash_attention()  # cuDNN's cannot train on an odd number of rows, and DeiT has 197.
+    # cuDNN's refuses DeiT's 197 rows, and gives RBA-FE NaN gradients under a scaled loss. TensorFlow never uses it.
+    keras.config.disable_flash_attention()
     # JAX uses TensorFloat-32 and picks the quickest convolutions unasked.
     torch.set_float32_matmul_precision("high")
     torch.backends.cudnn.benchmark = True

@@ -127,6 +127,7 @@ def test_the_self_test_fails_a_gpu_that_disagrees_with_the_cpu(gaps, passed):
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_rbafe_takes_the_same_steps_under_xla_in_float16():
     """Which is how Keras trains it on one GPU."""
     steady = {"augmentation": 0, "attention_dropout": 0, "lstm_dropout": 0}
@@ -141,7 +142,8 @@ def test_rbafe_takes_the_same_steps_under_xla_in_float16():
     assert network.jit_compile
     assert isinstance(network.optimizer, keras.optimizers.LossScaleOptimizer)
     assert losses[0][-1] < losses[0][0] - 0.1
-    np.testing.assert_allclose(*losses, atol=0.03)
+    assert losses[1][0] == pytest.approx(losses[0][0], abs=2e-3)
+    np.testing.assert_allclose(*losses, atol=0.1)  # Rounding flips some spikes, and the paths then part a little.
 
 
 @pytest.mark.integration

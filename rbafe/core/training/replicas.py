@@ -38,5 +38,5 @@ def sum_over_replicas(value: Tensor) -> Tensor:
         return value
     import tensorflow as tf
 
-    replica = tf.distribute.get_replica_context()  # none while Keras only works out shapes
-    return replica.all_reduce("SUM", value) if replica and replica.num_replicas_in_sync > 1 else value
+    replica = tf.distribute.get_replica_context()
+    return replica.all_reduce("SUM", value) if replica.num_replicas_in_sync > 1 else value

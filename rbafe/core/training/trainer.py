@@ -57,7 +57,10 @@ class Trainer:
         if precision == "float32" and strategy.num_replicas_in_sync == 1:
             return cls(network)
         with strategy.scope():
-            return cls(build(precision))
+            twin = build(precision)
+            # It is built already. Keras would build it on the mean of the devices' batches, and fail on a mask.
+            twin._maybe_symbolic_build = lambda **_: None
+            return cls(twin)
 
     def start_from(self, untrained: Network) -> None:
         copy_variables(untrained, self.network)
