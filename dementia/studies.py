@@ -1,5 +1,7 @@
 """The experiments of the dementia paper."""
 
+from typing import Any
+
 from rbafe.core.studies.study import Arm, Study
 
 PERFORMANCE = ("precision", "recall", "f1_positive", "f1_macro", "accuracy", "specificity", "rmse", "mae")
@@ -16,9 +18,15 @@ VARIANTS = {
 
 
 def variants() -> Study:
-    arms = [*(Arm(name, changes) for name, changes in VARIANTS.items()), Arm("BERT alone", {"modality": "text"})]
+    arms = [Arm(name, changes) for name, changes in VARIANTS.items()]
+    arms.append(Arm("BERT alone", {"modality": "text"}, front_end=_without_audio_encoders))
     about = "Three contexts by two fusions, and the text-only baseline, as in Tables 3 and 4."
     return Study("Variants of the dementia detector", about, arms, PERFORMANCE + CALIBRATION)
+
+
+def _without_audio_encoders(front_end: Any) -> Any:
+    shared = ("sample_rate", "trim_db", "tokenizer", "text_encoder")
+    return type(front_end)(**{name: getattr(front_end, name) for name in shared})
 
 
 def smoothing() -> Study:

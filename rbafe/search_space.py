@@ -5,7 +5,7 @@ from rbafe.settings import RbafeSettings
 
 SEARCHABLE = (
     *TRAINING,
-    "window", "segment", "filters", "bin_stride", "augmentation",
+    "window", "segment", "filters", "bin_stride", "augmentation", "speech_units", "speech_dropout",
     "attention", "heads", "attention_dropout", "attention_residual",
     "lstm", "units", "lstm_dropout", "gate", "threshold", "target_rate", "tau_mem", "tau_adapt", "alpha", "beta",
 )  # fmt: skip
@@ -23,6 +23,8 @@ def default_space(recipe: RbafeSettings) -> Space:
         space["units"] = half_and_double(recipe.units)
     if recipe.augmentation:
         space["augmentation"] = Range(low=0.0, high=2.0)
+    if recipe.speech_encoder:
+        space["speech_dropout"] = Range(low=0.0, high=0.6)
     if recipe.linear_share:
         space["linear_share"] = Range(low=0.2, high=0.95)
     return space

@@ -14,7 +14,7 @@ from rbafe.core.cache import Entry, Features, cached_features
 from rbafe.core.errors import InputError
 from rbafe.core.evaluation.intervals import Estimate, difference, measure, show
 from rbafe.core.evaluation.metrics import TITLES
-from rbafe.core.evaluation.predictions import with_answers
+from rbafe.core.evaluation.predictions import pooled, with_answers
 from rbafe.core.inputs import media_in
 from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Source
@@ -51,12 +51,12 @@ class NoiseProbe:
     def __call__(self, job: Job, runner: "FoldRunner", fold: Fold) -> dict[str, Any]:
         if not self._entries:
             self._entries = self._extract(job, runner)
-        answer = runner.answer
+        answer, names = runner.answer, list(runner.examples.entries[0].read())
 
         def under_each_condition(position: int) -> list[dict[str, np.ndarray]]:
             entry = self._entries[position]
             return [
-                answer({name: entry.array(f"{number}/{name}") for name in ("frames", "summary")})
+                answer({name: entry.array(f"{number}/{name}") for name in names})
                 for number in range(len(self.conditions))
             ]
 
@@ -164,7 +164,8 @@ def _tables(outcome: Outcome) -> dict[Condition, pd.DataFrame]:
                 rows = with_answers(clean, task, np.array(answers["probabilities"]), prior=np.array(answers["prior"]))
             rows = rows.assign(prediction=np.array(answers["prediction"], float))
             parts.setdefault((answers["kind"], answers["level"]), []).append(rows)
-    return {condition: pd.concat(tables, ignore_index=True) for condition, tables in parts.items()}
+    # An ensemble's members answer for the same recordings.
+    return {condition: pooled(pd.concat(tables), ["seed", "position"], task) for condition, tables in parts.items()}
 
 
 def _figure_7(estimates: dict[str, dict[Condition, dict[str, Estimate]]], metrics: Sequence[str]) -> Figure:

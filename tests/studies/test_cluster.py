@@ -63,7 +63,7 @@ def study(tmp_path_factory):
 
 def test_a_worker_reads_the_transcripts_for_itself(study, monkeypatch):
     made = []
-    monkeypatch.setattr(running, "run_arm", lambda _, run: made.append(run))
+    monkeypatch.setattr(running, "run_arm", lambda _, run, inputs: made.append(run))
     assert worker_process.answer(*study.task) is None
     assert made[0].job.texts == study.run.job.texts
     assert not any(text in str(study.task) for text in made[0].job.texts)
@@ -76,7 +76,7 @@ def test_a_worker_refuses_another_disk_or_other_data(study):
 
 
 def test_a_fault_on_a_worker_keeps_its_words_on_the_disk(study, monkeypatch):
-    def fail(_, run):
+    def fail(_, run, inputs):
         raise RuntimeError(run.job.texts[0])
 
     monkeypatch.setattr(running, "run_arm", fail)

@@ -16,6 +16,7 @@ from rbafe.core.configuration import resolve_settings
 from rbafe.core.errors import InputError
 from rbafe.core.training import runner
 from rbafe.core.training.job import prepare
+from rbafe.core.training.run_folder import choose_folder
 from rbafe.core.tuning import trials
 from rbafe.core.tuning.folder import choose_tuned_folder
 from rbafe.core.tuning.plan import Method, plan_searches
@@ -48,7 +49,7 @@ def test_a_stopped_search_goes_on_as_if_it_never_had(table, tmp_path, monkeypatc
     """With a formula in place of training, so that there can be enough trials for the sampler to follow them."""
     made, stop_at = [], None
 
-    def formula(search, changes, folder):
+    def formula(search, changes, *_):
         if len(made) == stop_at:
             raise KeyboardInterrupt
         made.append(changes)
@@ -58,7 +59,6 @@ def test_a_stopped_search_goes_on_as_if_it_never_had(table, tmp_path, monkeypatc
         return abs(changes.get("lstm_dropout", 0.9) - 0.3)
 
     monkeypatch.setattr(trials, "_trial", formula)
-    monkeypatch.setattr(trials.keras.utils, "clear_session", lambda: None)
     method = Method({"lstm_dropout": Range(low=0.0, high=0.9), "lstm": [True, False]}, trials=30, inner_folds=2)
     (search,) = plan_searches(job_for(table, tmp_path), method)
     whole = trials.run_search(search, method, tmp_path / "whole")
@@ -88,13 +88,16 @@ def test_a_run_or_another_search_is_not_overwritten(tmp_path, monkeypatch, table
     assert choose_tuned_folder(tmp_path / "run", job.settings, Method(method.space, 9, 2), overwrite=False)
     with pytest.raises(InputError, match="unfinished run with other settings"):
         choose_tuned_folder(tmp_path / "run", job.settings, Method({"units": [5]}, 2, 2), overwrite=False)
+    with pytest.raises(InputError, match="unfinished search"):
+        choose_folder(tmp_path / "run", "", "a config for train", overwrite=False)
     (tmp_path / "metrics.json").touch()
     with pytest.raises(InputError, match="already holds a run"):
         choose_tuned_folder(tmp_path, job.settings, method, overwrite=False)
 
 
+@pytest.mark.integration
 def test_each_fold_is_trained_with_its_own_winner(table, tmp_path, monkeypatch):
-    def prefers_a_size(search, changes, folder):
+    def prefers_a_size(search, changes, *_):
         return trials.Trial(changes, float(changes.get("filters", 8) != {"0": 4, "1": 8}[search.fold.name]))
 
     monkeypatch.setattr(trials, "_trial", prefers_a_size)

@@ -33,7 +33,8 @@ def _tune(family: "Family", arguments: Namespace) -> int:
     from rbafe.core.backend import start_quietly
     from rbafe.core.progress import tell
     from rbafe.core.training.job import prepare, with_absolute_paths
-    from rbafe.core.tuning.folder import SEARCH, choose_tuned_folder
+    from rbafe.core.training.run_folder import SEARCH
+    from rbafe.core.tuning.folder import choose_tuned_folder
     from rbafe.core.tuning.plan import plan_searches
 
     settings = with_absolute_paths(settings_from(arguments, family))

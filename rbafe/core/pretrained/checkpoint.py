@@ -1,6 +1,9 @@
 """A pretrained model's files. `model` is a folder or a Hugging Face name; weights are read from safetensors alone."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,10 @@ import safetensors.numpy
 from huggingface_hub import errors as hub_errors
 
 from rbafe.core.errors import InputError
+
+Checkpoints = dict[Path, dict[str, np.ndarray]]
+
+_kept: ContextVar[Checkpoints] = ContextVar("checkpoints")
 
 
 def find_file(model: str, name: str) -> Path | None:
@@ -54,9 +61,25 @@ def read_config(model: str) -> dict[str, Any]:
     return read_json(require_file(model, "config.json"))
 
 
+@contextmanager
+def keeping_weights(checkpoints: Checkpoints) -> Iterator[None]:
+    """Inside the block, `read_weights` reads a file only if it is not in `checkpoints` yet, and adds it."""
+    token = _kept.set(checkpoints)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
 def read_weights(model: str) -> dict[str, np.ndarray]:
     """Every tensor, in float32. PyTorch's .bin files are pickles, which can run code, so they are never read."""
-    path = require_file(model, "model.safetensors")
+    path, kept = require_file(model, "model.safetensors"), _kept.get({})
+    if path not in kept:
+        kept[path] = _read_weights(path)
+    return dict(kept[path])
+
+
+def _read_weights(path: Path) -> dict[str, np.ndarray]:
     try:
         return {key: np.asarray(value, np.float32) for key, value in safetensors.numpy.load_file(path).items()}
     except safetensors.SafetensorError:

@@ -16,9 +16,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Arm:
+    """Its `changes` must leave the features alone, or only drop some: all arms read those of the first."""
+
     name: str
     changes: Mapping[str, Any]
     against: str | None = None  # the arm it is compared with; by default the study's first
+    front_end: Callable[[Any], Any] = lambda first: first  # the part of the first arm's that it uses
 
 
 @dataclass(frozen=True)

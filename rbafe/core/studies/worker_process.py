@@ -7,7 +7,8 @@ import sys
 import threading
 import time
 import traceback
-from functools import cache
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -20,6 +21,9 @@ from rbafe.core.studies.order import Order
 from rbafe.core.studies.plan import ArmRun, arm_runs
 from rbafe.core.studies.study import Study
 from rbafe.core.studies.worker import CLAIMED
+
+if TYPE_CHECKING:
+    from rbafe.core.training.inputs import Inputs
 
 CLAIM, TRACEBACK = ".claim", "error.txt"
 
@@ -44,8 +48,7 @@ def answer(text: str, number: int, stamp: str) -> str | None:
     try:
         if not marker.exists():
             return f"It cannot see {marker.parent}; the study and the corpus must be on a shared file system."
-        study, runs = _planned(text)
-        return _make(study, runs[number], stamp)
+        return _make(text, number, stamp)
     except InputError as error:
         return str(error)
     except OSError as error:
@@ -69,8 +72,16 @@ def _planned(text: str) -> tuple[Study, list[ArmRun]]:
     return study, arm_runs(family, study, checked(family, order.settings), order.marker.parent)
 
 
-def _make(study: Study, run: ArmRun, stamp: str) -> str | None:
-    if run.stamp != stamp:
+@cache
+def _first_inputs(text: str) -> "Inputs":
+    from rbafe.core.training.inputs import load_inputs
+
+    return load_inputs(_planned(text)[1][0].job)
+
+
+def _make(text: str, number: int, stamp: str) -> str | None:
+    study, runs = _planned(text)
+    if (run := runs[number]).stamp != stamp:
         return (
             "It finds other recordings, labels or transcripts than this command did; give both the same files and "
             "the same RBAFE_DATA and RBAFE_CACHE."
@@ -84,7 +95,7 @@ def _make(study: Study, run: ArmRun, stamp: str) -> str | None:
     except Timeout:  # such as by a worker that was given up for dead
         return CLAIMED
     with claim:
-        run_arm(study, run)
+        run_arm(study, run, partial(_first_inputs, text))
     return None
 
 

@@ -46,8 +46,9 @@ def corpus_examples(front_end: FrontEnd, job: Job) -> Examples:
     def extract(number: int, signal: np.ndarray, text: str | None) -> Features:
         return features(augmentation.augmented(signal, rate, number), text)
 
+    front_end_identity = job.settings.copies and front_end.identity()  # It hashes every weight.
     for number in range(job.settings.copies):
-        identity = f"{front_end.identity()} copy {number} {augmentation.VERSION}"
+        identity = f"{front_end_identity} copy {number} {augmentation.VERSION}"
         title = f"Augmented copy {number + 1} of {job.settings.copies}"
         copies.append(cached_features(partial(extract, number), identity, recordings, texts, rate, title=title))
     by_entry = {entries[position]: [each[index] for each in copies] for index, position in enumerate(learnt)}

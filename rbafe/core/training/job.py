@@ -31,6 +31,7 @@ class Job:
     words: list[Words | None]
     plan: Plan
     start: Start | None = None
+    fold_settings: tuple[Settings, ...] = ()  # one for each fold, where tuning chose differently
 
     @property
     def speakers(self) -> np.ndarray:
@@ -45,7 +46,7 @@ class Job:
         rows = [(fingerprint(each.audio), each.speaker, each.split, each.fold) for each in self.audit.corpus.recordings]
         start = [self.start.digest] if self.start else []
         return hashlib.sha256(
-            repr((rows, self.targets.tolist(), self.texts, self.audit.task, *start)).encode()
+            repr((rows, self.targets.tolist(), self.texts, self.audit.task, *start, *self.fold_settings)).encode()
         ).hexdigest()
 
 

@@ -16,6 +16,7 @@ RUN_FORMAT = 1  # of config.yaml, metrics.json and predictions.csv
 CONFIG, MODEL, METRICS, PREDICTIONS = "config.yaml", "model.keras", "metrics.json", "predictions.csv"
 REPORT, FIGURES, TABLES = "report.html", "figures", "tables"
 RESULTS = (CONFIG, MODEL, METRICS, PREDICTIONS, REPORT, FIGURES, TABLES)
+SEARCH = "search"  # the folder that `tune` adds
 UNFINISHED = ".unfinished"
 
 
@@ -33,6 +34,8 @@ def choose_folder(out: str | Path | None, name: str, config: str, *, overwrite: 
 
 
 def _obstacle(folder: Path, config: str) -> str | None:
+    if (folder / SEARCH / UNFINISHED / CONFIG).exists():
+        return "an unfinished search"
     started = folder / UNFINISHED / CONFIG
     if started.exists():
         return None if started.read_text(encoding="utf-8") == config else "an unfinished run with other settings"

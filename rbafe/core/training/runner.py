@@ -3,8 +3,8 @@
 import json
 import time
 from collections.abc import Callable
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import sklearn
 import tensorflow as tf
 
 from rbafe import __version__
-from rbafe.core.backend import device_and_precision, dtype_policy
+from rbafe.core.backend import device_and_precision
 from rbafe.core.configuration import to_yaml
 from rbafe.core.evaluation.controls import controls_for
 from rbafe.core.evaluation.overlap import heard_record
@@ -23,7 +23,6 @@ from rbafe.core.evaluation.predictions import for_export, pooled, prediction_row
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
 from rbafe.core.files import write_text, written_whole
 from rbafe.core.model.scorer import Scorer
-from rbafe.core.model.trained import TrainedModel
 from rbafe.core.progress import tell
 from rbafe.core.recording import Recording
 from rbafe.core.report.page import remove_page
@@ -31,33 +30,41 @@ from rbafe.core.report.run_report import write_report
 from rbafe.core.settings import Settings
 from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training import run_folder
-from rbafe.core.training.corpus_features import control_inputs, corpus_examples, usual_conditions
+from rbafe.core.training.corpus_features import control_inputs, usual_conditions
 from rbafe.core.training.folds import FoldRunner
+from rbafe.core.training.graphs import graphs_released
+from rbafe.core.training.inputs import Inputs, load_inputs
 from rbafe.core.training.job import Job
 from rbafe.core.training.splits import Fold
 from rbafe.core.training.start import require_same_model
 
 
+@graphs_released()
 def run(
     job: Job,
     folder: Path,
     *,
     lean: bool = False,
     after_fold: Callable[[FoldRunner, Fold], dict[str, Any]] | None = None,
+    inputs: Inputs | None = None,
 ) -> dict[str, Any]:
     """Train and score every fold, write the run's files, and return what metrics.json holds.
 
-    A `lean` run, one of a study's many, has no saved model, controls, verdict or report.
+    A `lean` run, one of a study's many, has no saved model, controls, verdict or report. Runs with the same
+    features can share their `inputs`.
     """
     started, settings, task = time.monotonic(), job.settings, job.audit.task
     with run_folder.workspace(folder, to_yaml(settings), job.fingerprint()) as state:
         device, precision = device_and_precision(settings)
         tell(f"Training on {device} in {precision}; testing on {job.plan.protocol}.")
-        runner = _fold_runner(job, precision, state)
+        inputs = inputs or load_inputs(job)
+        recipes = job.fold_settings or (settings,) * len(job.plan.folds)
+        runner_for = lru_cache(1)(lambda recipe: _fold_runner(replace(job, settings=recipe), precision, state, inputs))
         kept = [number for number, fold in enumerate(job.plan.folds) if fold.seed == settings.seed and not lean]
         folds, tables = [], []
         for number, fold in enumerate(job.plan.folds):
             title = f"Model {number + 1} of {len(job.plan.folds)} (fold {fold.name}, seed {fold.seed})"
+            runner = runner_for(recipes[number])
             result = runner.run(
                 number, fold, job.plan.unlabelled, keep=number in kept, title=title, after_fold=after_fold
             )
@@ -88,7 +95,8 @@ def run(
             write_report(folder, record, rows, job)
             learnt_from = runner.examples.at(np.flatnonzero(np.isin(job.speakers, list(heard))))
             about = _about(job) | {"usual": usual_conditions(learnt_from.entries)}
-            scorer = Scorer(runner.front_end, [runner.kept_network(number) for number in kept], about)
+            networks = [runner_for(recipes[number]).kept_network(number) for number in kept]
+            scorer = Scorer(runner.front_end, networks, about)
             with written_whole(folder / run_folder.MODEL) as partial_model:
                 scorer.save(partial_model)
         record["seconds"] = round(time.monotonic() - started, 1)
@@ -117,16 +125,12 @@ def write_results(folder: Path, job: Job, predictions: pd.DataFrame, record: dic
     write_text(folder / run_folder.METRICS, json.dumps(record, indent=1, allow_nan=False))
 
 
-def _fold_runner(job: Job, precision: str, state: Path) -> FoldRunner:
-    model, settings = job.family.model(), job.settings
-    with dtype_policy("float32"):
-        front_end = model.build_front_end(settings)
-    trained = None
+def _fold_runner(job: Job, precision: str, state: Path, inputs: Inputs | None = None) -> FoldRunner:
     if job.start:
-        require_same_model(job.start.saved, settings)  # A study or a search changes settings after the job is made.
-        trained = TrainedModel(job.start.saved).scorer.networks[0]
-    build_network = partial(model.build_network, settings, job.audit.task, front_end)
-    return FoldRunner(front_end, build_network, corpus_examples(front_end, job), precision, state, trained)
+        require_same_model(job.start.saved, job.settings)  # A study or a search changes settings after the job is made.
+    inputs = inputs or load_inputs(job)
+    examples = replace(inputs.examples, targets=job.targets)  # A search hides some.
+    return FoldRunner(inputs.front_end, partial(inputs.build_network, job), examples, precision, state, inputs.trained)
 
 
 def _rows(job: Job, fold: Fold, answers: dict[str, np.ndarray]) -> pd.DataFrame:

@@ -5,10 +5,10 @@ from pathlib import Path
 from rbafe.core.configuration import to_yaml
 from rbafe.core.settings import Settings
 from rbafe.core.training.job import run_name
-from rbafe.core.training.run_folder import CONFIG, UNFINISHED, choose_folder
+from rbafe.core.training.run_folder import CONFIG, SEARCH, UNFINISHED, choose_folder
 from rbafe.core.tuning.plan import Method
 
-SEARCH, TRIALS, SPACE, SUMMARY = "search", "trials.csv", "space.yaml", "search.json"
+TRIALS, SPACE, SUMMARY = "trials.csv", "space.yaml", "search.json"
 
 
 def chosen_name(search: int | str) -> str:

@@ -60,7 +60,7 @@ def _inner_job(job: Job, known: np.ndarray, fold: Fold, folds: int) -> Job:
     is_known = np.isin(np.arange(len(job.targets)), known)
     targets, own_targets = (np.where(is_known, each, np.nan) for each in (job.targets, job.audit.targets))
     splitting = {"seed": fold.seed, "repeats": 1, "folds": folds, "test_share": None, "score_on": "test"}
-    settings = job.settings.model_copy(update=splitting)
+    settings = job.settings.model_copy(update={**splitting, "ensemble": 1})
     recordings = [replace(each, split=None, fold=None) for each in job.audit.corpus.recordings]
     try:
         plan = make_plan(recordings, targets, job.audit.task, settings)

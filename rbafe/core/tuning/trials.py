@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import keras
 import optuna
 
 from rbafe.core.configuration import checked
@@ -19,6 +18,8 @@ from rbafe.core.evaluation.stored import read_predictions
 from rbafe.core.files import write_text
 from rbafe.core.progress import tell
 from rbafe.core.training import runner
+from rbafe.core.training.inputs import Inputs
+from rbafe.core.training.start import require_same_model
 from rbafe.core.tuning.plan import Method, Search
 from rbafe.core.tuning.space import Range, Space, rounded
 
@@ -38,7 +39,7 @@ class Trial:
         return self.value if metric in LOWER_IS_BETTER else -self.value
 
 
-def run_search(search: Search, method: Method, folder: Path) -> list[Trial]:
+def run_search(search: Search, method: Method, folder: Path, inputs: Inputs | None = None) -> list[Trial]:
     """The first trial is the recipe itself.
 
     Optuna stores nothing. It is seeded, so to resume is to ask it again and to answer from the trials in `folder`.
@@ -50,7 +51,7 @@ def run_search(search: Search, method: Method, folder: Path) -> list[Trial]:
     trials = []
     for number in range(method.trials):
         proposal = study.ask() if number else None
-        trial = _kept_trial(search, _changes(proposal, method.space) if proposal else {}, folder)
+        trial = _kept_trial(search, _changes(proposal, method.space) if proposal else {}, folder, inputs)
         if proposal:
             study.tell(proposal, trial.loss(search.metric))
         trials.append(trial)
@@ -82,25 +83,26 @@ def _changes(proposal: optuna.Trial, space: Space) -> dict[str, Any]:
     return {name: suggest(name, values) for name, values in space.items()}
 
 
-def _kept_trial(search: Search, changes: dict[str, Any], folder: Path) -> Trial:
+def _kept_trial(search: Search, changes: dict[str, Any], folder: Path, inputs: Inputs | None) -> Trial:
     scratch = folder / hashlib.sha256(json.dumps(changes).encode()).hexdigest()[:16]
     finished = scratch.with_suffix(".json")
     if not finished.exists():
-        write_text(finished, json.dumps(asdict(_trial(search, changes, scratch))))
-        keras.utils.clear_session()
+        write_text(finished, json.dumps(asdict(_trial(search, changes, scratch, inputs))))
     shutil.rmtree(scratch, ignore_errors=True)
     return Trial(**json.loads(finished.read_text("utf-8")))
 
 
-def _trial(search: Search, changes: dict[str, Any], folder: Path) -> Trial:
+def _trial(search: Search, changes: dict[str, Any], folder: Path, inputs: Inputs | None) -> Trial:
     """Settings that clash or diverge only lose. Any other fault would spoil every trial, so it ends the search."""
     job = search.job
     try:
         settings = checked(job.family, job.settings.model_dump() | changes)
+        if job.start:
+            require_same_model(job.start.saved, settings)
     except InputError as error:
         return Trial(changes, None, str(error).removesuffix("."))
     try:
-        runner.run(replace(job, settings=settings), folder, lean=True)
+        runner.run(replace(job, settings=settings), folder, lean=True, inputs=inputs)
     except InputError as error:
         if not str(error).startswith(DIVERGED):
             raise

@@ -15,9 +15,10 @@ from rbafe.core.files import write_text
 from rbafe.core.settings import Settings
 from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training import runner
+from rbafe.core.training.inputs import load_inputs
 from rbafe.core.training.job import Job
-from rbafe.core.training.run_folder import workspace
-from rbafe.core.tuning.folder import SEARCH, SPACE, SUMMARY, TRIALS, chosen_name, identity
+from rbafe.core.training.run_folder import SEARCH, workspace
+from rbafe.core.tuning.folder import SPACE, SUMMARY, TRIALS, chosen_name, identity
 from rbafe.core.tuning.plan import SEARCH_FORMAT, Method, Search
 from rbafe.core.tuning.space import space_as_yaml
 from rbafe.core.tuning.trials import Trial, listed, run_search, winner
@@ -28,8 +29,9 @@ Result = tuple[Search, list[Trial]]
 def tune(job: Job, method: Method, searches: Sequence[Search], folder: Path) -> dict[str, Any]:
     """Returns what metrics.json holds."""
     with workspace(folder / SEARCH, identity(job.settings, method), job.fingerprint()) as state:
-        results = [(search, run_search(search, method, state / str(search.numbers[0]))) for search in searches]
-        record = runner.run(_tuned_job(job, method, results), folder)
+        inputs = load_inputs(job)
+        results = [(each, run_search(each, method, state / str(each.numbers[0]), inputs)) for each in searches]
+        record = runner.run(_tuned_job(job, method, results), folder, inputs=inputs)
         _write_record(folder / SEARCH, job, method, results)
     return record
 

@@ -1,0 +1,30 @@
+"""What is slow to get and the same for every fold, seed, arm and trial."""
+
+from dataclasses import dataclass, field
+
+from rbafe.core.backend import dtype_policy
+from rbafe.core.model.network import Examples, FrontEnd, Network
+from rbafe.core.model.trained import TrainedModel
+from rbafe.core.pretrained.checkpoint import Checkpoints, keeping_weights
+from rbafe.core.training.corpus_features import corpus_examples
+from rbafe.core.training.job import Job
+
+
+@dataclass(frozen=True)
+class Inputs:
+    front_end: FrontEnd
+    examples: Examples  # the whole corpus
+    trained: Network | None  # to start from
+    checkpoints: Checkpoints = field(default_factory=dict)  # of encoders that every fold fine-tunes afresh
+
+    def build_network(self, job: Job) -> Network:
+        with keeping_weights(self.checkpoints):
+            return job.family.model().build_network(job.settings, job.audit.task, self.front_end)
+
+
+def load_inputs(job: Job) -> Inputs:
+    """They also serve any job with the same recordings and features that learns from no others."""
+    with dtype_policy("float32"):
+        front_end = job.family.model().build_front_end(job.settings)
+    trained = TrainedModel(job.start.saved).scorer.networks[0] if job.start else None
+    return Inputs(front_end, corpus_examples(front_end, job), trained)
