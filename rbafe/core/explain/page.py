@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from rbafe.core.explain.explanation import Explanation
@@ -25,7 +24,7 @@ _PAGE = (
 <p>Parts of a recording were taken away, and the rest scored again. A part's effect is how far the answer fell
 without it. Effects describe this model, not the speaker, and they need not add up to the answer.</p>
 {% for part in parts %}
-<section>{{ part }}</section>
+<section>{{ part | safe }}</section>
 {% endfor %}
 <footer>For research, not for diagnosis.</footer>
 </body>
@@ -84,8 +83,8 @@ strongest stretch. They show the first network at work, and are no measure of ef
 
 
 def page(parts: Sequence[str]) -> str:
-    """`parts` come from `fragment` and `unexplained`."""
-    return _render(_PAGE, title="What moved the prediction", parts=[Markup(part) for part in parts])
+    """`parts` come from `fragment` and `unexplained`, which have escaped them."""
+    return _render(_PAGE, title="What moved the prediction", parts=parts)
 
 
 def unexplained(name: str, reason: str) -> str:
@@ -179,5 +178,6 @@ def _gates_figure(it: Explanation) -> Figure:
         panels[name].imshow(spikes, "Greys", vmin=0, vmax=1, aspect="auto", interpolation="none", extent=extent)
         panels[name].set(xlabel="Seconds", ylabel="Neuron" * (name == names[0]), yticks=[])
         panels[name].set_title(f"{name} gate", fontsize="medium")
+        panels[name].locator_params("x", nbins=4)
     panels["share"].legend(ncols=len(names), frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
     return figure
