@@ -111,14 +111,15 @@ def test_no_arm_changes_the_features_that_it_shares():
                 assert {name for name, _ in arm.changes.items() ^ first.changes.items()} <= set(module.SEARCHABLE)
 
 
-def test_a_run_leaves_no_graph_or_network_behind(tmp_path):
+@pytest.mark.integration
+def test_a_second_run_leaves_no_graph_or_network_behind(tmp_path):
     def alive():
         return sum(issubclass(type(each), FuncGraph | Network) for each in gc.get_objects())
 
     settings = {**TINY, "epochs": 1, "attention": False, "augmentation": 0}
     job = plan(catalogue.ablation(), tmp_path, **settings)[0].job
     inputs = load_inputs(job)
-    gc.collect()
+    runner.run(job, tmp_path / "first", lean=True, inputs=inputs)  # It traces the loop that all Bi-LSTMs share.
     before = alive()
-    runner.run(job, tmp_path / "run", lean=True, inputs=inputs)
-    assert alive() <= before
+    runner.run(job, tmp_path / "second", lean=True, inputs=inputs)
+    assert alive() == before

@@ -1,8 +1,10 @@
 """From a prepared job to a finished run folder."""
 
+import gc
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -32,14 +34,20 @@ from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training import run_folder
 from rbafe.core.training.corpus_features import control_inputs, usual_conditions
 from rbafe.core.training.folds import FoldRunner
-from rbafe.core.training.graphs import graphs_released
 from rbafe.core.training.inputs import Inputs, load_inputs
 from rbafe.core.training.job import Job
 from rbafe.core.training.splits import Fold
 from rbafe.core.training.start import require_same_model
 
 
-@graphs_released()
+@contextmanager
+def _collecting() -> Iterator[None]:
+    """Networks and their graphs refer to each other, so a finished run's would linger beside the next one's."""
+    yield
+    gc.collect()
+
+
+@_collecting()
 def run(
     job: Job,
     folder: Path,
