@@ -99,7 +99,7 @@ def run(
             heard = {
                 name for number in kept for part in ("train", "validation") for name in folds[number]["speakers"][part]
             }
-            record["heard"] = heard_record(job.audit, heard, job.start and job.start.heard)
+            record["heard"] = heard_record(job.audit, heard, job.start.heard if job.start else None)
             write_report(folder, record, rows, job)
             learnt_from = runner.examples.at(np.flatnonzero(np.isin(job.speakers, list(heard))))
             about = _about(job) | {"usual": usual_conditions(learnt_from.entries)}

@@ -63,8 +63,9 @@ def read_space(path: Path, family: Family, searchable: Collection[str]) -> Space
                 "fix it with --set."
             )
         field = family.settings.model_fields[name]
+        kind: Any = Annotated[field.annotation, field]
         try:
-            space[name] = _values(given, TypeAdapter(Annotated[field.annotation, field], config=FINITE))
+            space[name] = _values(given, TypeAdapter(kind, config=FINITE))
         except ValueError as error:
             reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
             reason = reason.removeprefix("Value error, ").replace("Input should", "each value should")
