@@ -79,7 +79,6 @@ def dementia_work():
             fill_randomly(encoder)
         widths = {"text": text.width, "image": image.width}
         network = DementiaNetwork(settings, TASK, widths=widths, statistics={}, text_encoder=text, image_encoder=image)
-        network.detector.exact_transport.supports_jit = True  # JAX can call the host from a compiled step.
         return network
 
     def peer(length, precision):

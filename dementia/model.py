@@ -214,12 +214,12 @@ def _without_padding(text: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
 def build_front_end(settings: DementiaSettings) -> FrontEnd:
     from dementia.tokenizer import load_tokenizer
 
-    listens = settings.speech_encoder and settings.modality != "text"
+    whisper = None if settings.modality == "text" else settings.speech_encoder
     return SpeechAndWordsFrontEnd(
         sample_rate=settings.sample_rate,
         trim_db=settings.trim_db,
         tokenizer=None if settings.modality == "audio" else load_tokenizer(settings.text_encoder, settings.tokens),
-        speech_encoder=load_whisper_encoder(settings.speech_encoder) if listens else None,
+        speech_encoder=load_whisper_encoder(whisper) if whisper else None,
         **({} if settings.fine_tune else _load_encoders(settings)),
     )
 

@@ -2,6 +2,5 @@
 
 from dementia.encoders.image import ImageEncoder, load_image_encoder
 from dementia.encoders.text import TextEncoder, load_text_encoder
-from dementia.tokenizer import load_tokenizer
 
-__all__ = ["ImageEncoder", "TextEncoder", "load_image_encoder", "load_text_encoder", "load_tokenizer"]
+__all__ = ["ImageEncoder", "TextEncoder", "load_image_encoder", "load_text_encoder"]

@@ -21,7 +21,7 @@ class ExactTransport(keras.layers.Layer):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.supports_jit = False
+        self.supports_jit = keras.backend.backend() == "jax"  # which can call the host from a compiled step
 
     def match(self, text: Tensor, image: Tensor, padding_mask: Tensor) -> Tensor:
         """The plan, as the index of the image row that each text row goes to: (batch, n)."""

@@ -29,11 +29,11 @@ def resolve_settings(family: Family, config: str | Path | None, chosen: Mapping[
             raise InputError(
                 f'There is no config "{config}". Give a YAML file or a name; {nearest(path.name, bundled)}'
             )
-        values = _read_config(path, family)
+        values = read_config_file(path, family)
         if not values and str(config) in bundled:
             raise InputError(f'The config "{config}" is not for {family.name}; leave it out or choose another.')
     elif chosen.get("dataset") in bundled:
-        values = _read_config(bundled[chosen["dataset"]], family)
+        values = read_config_file(bundled[chosen["dataset"]], family)
     if config is None and chosen.get("init"):
         from rbafe.core.training.start import recipe_of  # It opens runs, which needs this module.
 
@@ -65,7 +65,7 @@ def to_yaml(settings: Settings) -> str:
     return yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
-def _read_config(path: Path, family: Family) -> dict[str, Any]:
+def read_config_file(path: Path, family: Family) -> dict[str, Any]:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise InputError(f"{path} is larger than {MAX_YAML_BYTES:,} bytes, so it is not a config.")
     document = _parse(decode_text(path.read_bytes(), str(path)), str(path)) or {}
@@ -78,7 +78,7 @@ def _read_config(path: Path, family: Family) -> dict[str, Any]:
     base = str(values.pop("extends"))
     if base not in _bundled():
         raise InputError(f'{path} extends "{base}", which is not one of our configs; {nearest(base, _bundled())}')
-    return _read_config(_bundled()[base], family) | values
+    return read_config_file(_bundled()[base], family) | values
 
 
 def _bundled() -> dict[str, Path]:

@@ -64,7 +64,7 @@ class Settings(DataSettings):
     label_smoothing: float = Field(0.0, ge=0, lt=1, description="The share of each label spread over all classes.")
     balance_classes: bool = Field(True, description="Weight the loss so that every class counts the same.")
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = Field(
-        "auto", description="For training; `auto` is mixed on a GPU. Scoring is always in float32."
+        "auto", description="For training; `auto` is mixed [where that pays](gpu.md). Scoring is always in float32."
     )
 
     linear_share: float = Field(0.0, ge=0, le=1, description="The linear path's share of the answer.")

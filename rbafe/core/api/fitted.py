@@ -55,7 +55,7 @@ def fit(family: Family, settings: Settings) -> Fitted:
     job = _prepare(family, settings)
     folds, nobody = job.plan.folds, np.zeros(0, int)
     with TemporaryDirectory() as state:
-        fold_runner = runner._fold_runner(job, device_and_precision(settings)[1], Path(state))
+        fold_runner = runner.fold_runner_for(job, device_and_precision(settings)[1], Path(state))
         for number, fold in enumerate(folds):
             fold_runner.run(number, fold, nobody, keep=True, title=f"Network {number + 1} of {len(folds)}")
         scorer = Scorer(fold_runner.front_end, [fold_runner.kept_network(number) for number in range(len(folds))], {})

@@ -54,7 +54,7 @@ def fit_blend(
 
     # The recordings as they are count for as much as all their copies.
     ridge = _Ridge(wanted - centre, weights * compute_sample_weight("balanced", is_copy), errors, speakers)
-    fits = [ridge.fit(sum(grams[columns] * weight for columns, weight in view.items())) for view in views]
+    fits = [ridge.fit(np.sum([grams[columns] * weight for columns, weight in view.items()], 0)) for view in views]
     shares = softmax(-SHARPNESS * np.log([fit.loss for fit in fits]))
     kernel, bias = np.zeros((inputs.shape[1], wanted.shape[1])), centre
     for view, fit, share in zip(views, fits, shares, strict=True):

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import keras
-import keras_hub
 import numpy as np
 
 from rbafe.core.errors import InputError
@@ -36,6 +35,8 @@ class Transformer(keras.layers.Layer):
         self.dropout = dropout
 
     def build_blocks(self, *, normalize_first: bool) -> None:
+        import keras_hub  # It takes a second, which a model without encoders should not pay.
+
         self.embedding_dropout = keras.layers.Dropout(self.dropout, dtype=self.dtype_policy)
         self.norm = keras.layers.LayerNormalization(epsilon=self.epsilon, dtype=self.dtype_policy, name="norm")
         self.blocks = [

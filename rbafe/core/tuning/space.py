@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 
-from rbafe.core.configuration import _read_config
+from rbafe.core.configuration import read_config_file
 from rbafe.core.errors import InputError, nearest
 from rbafe.core.model.family import Family
 
@@ -54,7 +54,7 @@ def rounded(value: float) -> float:
 def read_space(path: Path, family: Family, searchable: Collection[str]) -> Space:
     """A config in which every setting has a list of values or a range."""
     space: Space = {}
-    for name, given in _read_config(path, family).items():
+    for name, given in read_config_file(path, family).items():
         if name not in family.settings.model_fields:
             raise InputError(f'{path}: unknown setting "{name}"; {nearest(str(name), searchable)}')
         if name not in searchable:
