@@ -6,7 +6,7 @@ export. What stands in:
 - Files that an example reads are made from the demo corpus, by their names: a manifest for *.csv, audio for *.wav and
   the like, a folder of audio for NAME/, the page's YAML for *.yaml, and a trained run for runs/NAME.
 - Training happens once for each model and kind of target, on tiny settings. Later examples get a copy.
-- `study` and `tune` stop where TensorFlow would start, and a named corpus or a download where it is found missing.
+- `study`, `tune` and `selftest` stop where TensorFlow would start, and a named corpus or a download where it is missed.
 - A command with an address, an absolute path, a $VARIABLE or "...", or in running text, only has its options looked up.
 - Other programs (pip, docker, sbatch, rm) are never run, nor is Python that imports subprocess, Dask or an HTTP client.
 
@@ -51,7 +51,7 @@ SMALLEST = {
 OF_THE_DATA = {"dataset", "data", "target", "positive", "cutoff", "one_recording_per_speaker"}
 LACKING = re.compile(r"No \w+ recordings.* were found|could not be downloaded")
 REACHES_OUT = re.compile(r"^(import|from) (subprocess|dask|distributed|requests|urllib|http)", re.MULTILINE)
-SEARCHES = (".study", ".tune")
+LONG_COMMANDS = (".study", ".tune", ".selftest")
 SHELLS = ("sh", "bash", "shell", "console")
 
 
@@ -143,7 +143,7 @@ def call(module, arguments):
     """Run a command in this process. Returns its exit status and all that it printed."""
 
     def start():
-        if module.endswith(SEARCHES):
+        if module.endswith(LONG_COMMANDS):
             raise ReadyToTrain
 
     printed, status = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), 0
