@@ -55,5 +55,5 @@ def damaged(path: Path, detail: object = "or is not a model of ours") -> InputEr
     return InputError(f"{path} is damaged ({str(detail)[:200]}); copy it again or train again.")
 
 
-def _task(**fields: Any) -> Task:
-    return Task(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})
+def _task(target: str, classes: list[str], score_range: list[float] | None, scale: str | None) -> Task:
+    return Task(target, tuple(classes), (score_range[0], score_range[1]) if score_range else None, scale)
