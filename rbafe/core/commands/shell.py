@@ -79,13 +79,13 @@ def execute(
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
-        _fail(f"Error: {_explain(error)}", 1)
+        _fail(f"Error: {explain_os_error(error)}", 1)
     except KeyboardInterrupt:
         _fail("Interrupted. The same command goes on from here.", INTERRUPTED)
     sys.exit(status)
 
 
-def _explain(error: OSError) -> str:
+def explain_os_error(error: OSError) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return (
             "The disk is full. Free some space, or point RBAFE_CACHE or --out at a larger disk; "

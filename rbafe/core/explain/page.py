@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from rbafe.core.explain.explanation import Explanation
 from rbafe.core.report.figures import COLOURS, GUIDE, label, new_axes
-from rbafe.core.report.page import _render, _svg
+from rbafe.core.report.page import as_svg, render
 from rbafe.core.report.template import PAGE
 
 LOWERS, RAISES = COLOURS[:2]
@@ -84,17 +84,17 @@ strongest stretch. They show the first network at work, and are no measure of ef
 
 def page(parts: Sequence[str]) -> str:
     """`parts` come from `fragment` and `unexplained`, which have escaped them."""
-    return _render(_PAGE, title="What moved the prediction", parts=parts)
+    return render(_PAGE, title="What moved the prediction", parts=parts)
 
 
 def unexplained(name: str, reason: str) -> str:
-    return _render(_UNEXPLAINED, name=name, reason=reason)
+    return render(_UNEXPLAINED, name=name, reason=reason)
 
 
 def fragment(it: Explanation) -> str:
     drawings = {"time": _time_figure, "features": _features_figure, "gates": _gates_figure}
     images = {
-        name: base64.b64encode(_svg(draw(it)).encode()).decode()
+        name: base64.b64encode(as_svg(draw(it)).encode()).decode()
         for name, draw in drawings.items()
         if len(getattr(it, name))
     }
@@ -104,7 +104,7 @@ def fragment(it: Explanation) -> str:
         )
     else:
         lead = f"Prediction: {it.prediction:.2f}."
-    return _render(
+    return render(
         _FRAGMENT,
         it=it,
         lead=lead,

@@ -62,17 +62,17 @@ def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section])
             _write(folder / TABLES / f"{name}.csv", to_csv(exact))
             _write(folder / TABLES / f"{name}.tex", to_latex(table))
         if section.figure is not None:
-            svg = _svg(section.figure)
+            svg = as_svg(section.figure)
             _write(folder / FIGURES / f"{name}.svg", svg)
             image = base64.b64encode(svg.encode()).decode()
         shown.append((name, section, table, image))
-    write_text(folder / REPORT, _render(PAGE, title=title, lead=lead, sections=shown))
+    write_text(folder / REPORT, render(PAGE, title=title, lead=lead, sections=shown))
     return folder / REPORT
 
 
 def fragment(sections: Sequence[Section]) -> str:
     """The sections' text and tables as HTML for a notebook, in the notebook's own style."""
-    return _render(FRAGMENT, sections=sections)
+    return render(FRAGMENT, sections=sections)
 
 
 def file_name(heading: str) -> str:
@@ -101,7 +101,7 @@ def to_latex(table: pd.DataFrame) -> str:
     return "\n".join([start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def _render(template: str, **values: object) -> str:
+def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.filters |= {"private": without_folders, "unbroken": _unbroken}
     return environment.from_string(template).render(values)
@@ -116,7 +116,7 @@ def _unbroken(cell: str) -> str:
     return re.sub(r"\([-+\d.]+ to |p = | ± ", lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), cell)
 
 
-def _svg(figure: Figure) -> str:
+def as_svg(figure: Figure) -> str:
     """Text stays text, for the viewer's fonts to draw, so a letter that matplotlib's font lacks does not matter."""
     svg = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rbafe"}), warnings.catch_warnings():

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from rbafe.core.backend import start_quietly
-from rbafe.core.commands.shell import _explain
+from rbafe.core.commands.shell import explain_os_error
 from rbafe.core.configuration import checked
 from rbafe.core.errors import InputError
 from rbafe.core.files import write_text
@@ -52,7 +52,7 @@ def answer(text: str, number: int, stamp: str) -> str | None:
     except InputError as error:
         return str(error)
     except OSError as error:
-        return _explain(error)
+        return explain_os_error(error)
     except Exception as error:  # Its message could quote a transcript, so that stays on the disk.
         write_text(path := marker.with_name(TRACEBACK), traceback.format_exc())
         return f"It raised {type(error).__name__}; the details are in {path}."

@@ -67,7 +67,9 @@ def run(
         tell(f"Training on {device} in {precision}; testing on {job.plan.protocol}.")
         inputs = inputs or load_inputs(job)
         recipes = job.fold_settings or (settings,) * len(job.plan.folds)
-        runner_for = lru_cache(1)(lambda recipe: fold_runner_for(replace(job, settings=recipe), precision, state, inputs))
+        runner_for = lru_cache(1)(
+            lambda recipe: fold_runner_for(replace(job, settings=recipe), precision, state, inputs)
+        )
         kept = [number for number, fold in enumerate(job.plan.folds) if fold.seed == settings.seed and not lean]
         folds, tables = [], []
         for number, fold in enumerate(job.plan.folds):
