@@ -6,8 +6,9 @@ import keras
 from keras import ops
 
 from dementia.encoders.image_checkpoints import read_image_checkpoint
-from dementia.layers.common import Shape, Tensor
+from dementia.layers.common import Shape
 from dementia.vocabulary import RANDOM
+from rbafe.core.loops import Tensor
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
     Transformer,

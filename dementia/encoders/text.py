@@ -5,8 +5,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, Tensor
+from dementia.layers.common import Shape
 from dementia.vocabulary import RANDOM, RANDOM_POSITIONS, read_vocabulary
+from rbafe.core.loops import Tensor
 from rbafe.core.pretrained.checkpoint import read_config, read_weights
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,

@@ -4,7 +4,7 @@ import keras
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from dementia.layers.common import Tensor
+from rbafe.core.loops import Tensor
 from rbafe.core.model.portable import is_portable
 
 

@@ -4,7 +4,8 @@ from typing import Any, get_args
 
 from keras import ops
 
-Tensor = Any  # of whichever backend Keras runs on
+from rbafe.core.loops import Tensor
+
 Shape = tuple[Any, ...]
 
 

@@ -6,7 +6,8 @@ from typing import Any, Literal
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, Tensor, attend, dot_rows, masked_mean, require_choice, zero_padding
+from dementia.layers.common import Shape, attend, dot_rows, masked_mean, require_choice, zero_padding
+from rbafe.core.loops import Tensor
 
 Context = Literal["global", "deep", "deep_global", "none"]
 # "none" is the paper's ablation of its deep-context model, so it keeps that model's depth.

@@ -5,12 +5,13 @@ from typing import Any, Literal
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, Tensor, require_choice, zero_padding
+from dementia.layers.common import Shape, require_choice, zero_padding
 from dementia.layers.context_attention import Context, ContextAttention
 from dementia.layers.fusion import AttentionFusion, CoAttentionFusion, ConcatFusion
 from dementia.layers.gated_attention import GatedAttention
 from dementia.layers.transport import ExactTransport
 from dementia.layers.transport_kernel import TransportKernel
+from rbafe.core.loops import Tensor
 
 Modality = Literal["both", "text", "audio"]
 Resampler = Literal["otk", "repeat", "none"]

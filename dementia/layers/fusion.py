@@ -8,7 +8,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, Tensor, attend, dot_rows, masked_mean, zero_padding
+from dementia.layers.common import Shape, attend, dot_rows, masked_mean, zero_padding
+from rbafe.core.loops import Tensor
 
 
 def _pool(scores: Tensor, rows: Tensor, padding_mask: Tensor = None) -> Tensor:

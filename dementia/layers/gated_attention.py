@@ -6,7 +6,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, Tensor, attend, dot_rows
+from dementia.layers.common import Shape, attend, dot_rows
+from rbafe.core.loops import Tensor
 
 
 @keras.saving.register_keras_serializable(package="dementia")

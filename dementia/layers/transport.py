@@ -6,7 +6,8 @@ import keras
 from keras import ops
 
 from dementia.layers.assignment import cheapest_assignment
-from dementia.layers.common import Shape, Tensor, dot_rows, zero_padding
+from dementia.layers.common import Shape, dot_rows, zero_padding
+from rbafe.core.loops import Tensor
 
 
 @keras.saving.register_keras_serializable(package="dementia")

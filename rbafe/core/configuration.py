@@ -61,8 +61,11 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def to_yaml(settings: Settings) -> str:
-    return yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+def to_yaml(settings: Settings, *, like: str = "") -> str:
+    """`like` is an earlier release's YAML. Settings that it lacks are left out too, if they have their defaults."""
+    values, changed = settings.model_dump(mode="json"), settings.model_dump(exclude_defaults=True)
+    kept = {name: value for name, value in values.items() if not like or name in changed or f"\n{name}:" in f"\n{like}"}
+    return yaml.safe_dump(kept, sort_keys=False, allow_unicode=True)
 
 
 def read_config_file(path: Path, family: Family) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from rbafe.core.evaluation.predictions import for_export, prediction_rows
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
 from rbafe.core.evaluation.transfer import Transfer, in_own_terms
 from rbafe.core.model.saved import SavedRun
-from rbafe.core.model.scorer import on_features
+from rbafe.core.model.scorer import on_features, stacked
 from rbafe.core.model.trained import TrainedModel
 from rbafe.core.report.run_report import write_report
 from rbafe.core.training.corpus_features import control_inputs, corpus_features
@@ -24,8 +24,7 @@ def retest(saved: SavedRun, job: Job, transfer: Transfer, folder: Path) -> dict[
     scorer, task = TrainedModel(saved).scorer, job.audit.task
     entries = corpus_features(scorer.front_end, job)
     answer = on_features(scorer, entries[0].read())
-    answers = [answer(entry.read()) for entry in tqdm(entries, "Scoring", disable=None, leave=False)]
-    given = {name: np.stack([each[name] for each in answers]) for name in answers[0]}
+    given = stacked(answer(entry.read()) for entry in tqdm(entries, "Scoring", disable=None, leave=False))
     everyone = np.arange(len(entries))
     rows = prediction_rows(
         job.audit, job.targets, everyone, transfer.answers(given), fold="all", seed=job.settings.seed

@@ -14,10 +14,11 @@ from rbafe.core.evaluation.stored import read_predictions
 STORED = Path(__file__).parent / "stored"
 
 
+@pytest.mark.parametrize("recipe", ["", "-pretrained"])
 @pytest.mark.parametrize("package", [rbafe, dementia])
-def test_format_1(package, tmp_path):
+def test_format_1(package, recipe, tmp_path):
     """Tiny models trained on the synthetic demo, each with one of its test recordings."""
-    with zipfile.ZipFile(STORED / f"{package.__name__}-1.zip") as archive:
+    with zipfile.ZipFile(STORED / f"{package.__name__}{recipe}-1.zip") as archive:
         archive.extractall(tmp_path)
     rows, task = read_predictions(tmp_path)
     assert (len(rows), task.classes) == (32, ("0", "1"))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rbafe.core.errors import InputError
-from rbafe.core.evaluation.comparison import compare
+from rbafe.core.evaluation.comparison import pair
 from rbafe.core.evaluation.intervals import measure
 from rbafe.core.evaluation.predictions import with_answers
 from rbafe.core.evaluation.stored import read_predictions
@@ -45,14 +45,15 @@ def test_an_outside_file_as_a_spreadsheet_saves_it_equals_the_run(models, run, t
     fair, other = models[1], stored(tmp_path / "b", models[1], CLASSES)
     outside = pd.DataFrame({"File": "C:\\data\\" + fair.path.str.replace("/", "\\"), "Prob": fair.probabilities_1})
     outside[::-1].to_csv(tmp_path / "b.csv", sep=";", decimal=",", index=False, encoding="utf-16")
-    expected = compare(run, other)[0]["session"]
+    expected = pair(run, other).tables()["session"]
     for path in (tmp_path / "b.csv", other / "predictions.csv"):
-        pd.testing.assert_frame_equal(compare(run, path)[0]["session"], expected)
+        pd.testing.assert_frame_equal(pair(run, path).tables()["session"], expected)
 
 
 def test_classes_alone_are_compared_without_auc_and_missing_rows_are_counted(models, run, tmp_path):
     models[0][["path", "prediction"]][:100].to_csv(tmp_path / "b.csv", index=False)
-    tables, sentences = compare(tmp_path / "b.csv", run)
+    paired = pair(tmp_path / "b.csv", run)
+    tables, sentences = paired.tables(), paired.sentences
     assert tables["recording"].iloc[0].tolist()[::3] == ["UAR", "+0.000 (+0.000 to +0.000)"]
     assert "A has 100 recordings and B has 300" in sentences[-1]
 
@@ -71,12 +72,12 @@ def test_classes_alone_are_compared_without_auc_and_missing_rows_are_counted(mod
 def test_a_faulty_outside_file_is_explained(run, tmp_path, text, message):
     (tmp_path / "b.csv").write_text(text)
     with pytest.raises(InputError, match=message):
-        compare(run, tmp_path / "b.csv")
+        pair(run, tmp_path / "b.csv")
 
 
 def test_runs_on_other_labels_are_not_compared(models, run, tmp_path):
     flipped = models[1].assign(truth=1 - models[1].truth)
     with pytest.raises(InputError, match="differ in the truth"):
-        compare(run, stored(tmp_path / "b", flipped.assign(own_truth=flipped.truth), CLASSES))
+        pair(run, stored(tmp_path / "b", flipped.assign(own_truth=flipped.truth), CLASSES))
     with pytest.raises(InputError, match="the same target"):
-        compare(run, stored(tmp_path / "c", models[1], SCORE))
+        pair(run, stored(tmp_path / "c", models[1], SCORE))

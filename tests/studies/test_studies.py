@@ -1,3 +1,4 @@
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from rbafe.core.studies.report import write_study_report
 from rbafe.core.studies.running import run_arms
 from rbafe.studies import catalogue
 from tests.core.test_runs import TINY
+from tests.core.test_stored import STORED
 
 
 def plan(study, folder, family=rbafe.settings.FAMILY, overwrite=False, **chosen):
@@ -54,6 +56,21 @@ def test_another_study_or_a_run_is_not_overwritten(tmp_path, demo_run):
         plan(catalogue.gates(), tmp_path, epochs=3)
     with pytest.raises(InputError, match="holds a run"):
         plan(catalogue.gates(), demo_run, overwrite=True)
+
+
+def test_a_study_stored_in_format_1_is_still_finished(tmp_path, monkeypatch):
+    """The archive is of `rbafe.study ablation` on the demo, from before several of today's settings existed."""
+    # As when it was made, since the synthetic voices may round differently on another processor.
+    monkeypatch.setattr("rbafe.core.training.job.fingerprint", lambda source: source.path.name)
+    with zipfile.ZipFile(STORED / "study-1.zip") as archive:
+        archive.extractall(tmp_path)
+    study = catalogue.ablation()
+    runs = plan(study, tmp_path, epochs=1, repeats=1, **TINY)
+    assert [run.is_finished() for run in runs] == [True] * 3
+    write_study_report(tmp_path, study, run_arms(study, runs))
+    assert "Without attention" in (tmp_path / "report.html").read_text("utf-8")
+    with pytest.raises(InputError, match="another study"):
+        plan(study, tmp_path, epochs=1, repeats=1, copies=1, **TINY)
 
 
 def test_the_noise_study_runs_resumes_and_lends_its_runs(tmp_path):

@@ -13,7 +13,7 @@ from rbafe.core.api.heard import Heard
 from rbafe.core.backend import device_and_precision
 from rbafe.core.checks.audit import Audit
 from rbafe.core.model.family import Family
-from rbafe.core.model.scorer import Scorer, on_features
+from rbafe.core.model.scorer import Scorer, on_features, stacked
 from rbafe.core.recording import Corpus, Recording
 from rbafe.core.settings import Settings
 from rbafe.core.training import runner
@@ -34,8 +34,7 @@ class Fitted:
         settings, unknown = self.scorer.settings, np.full(len(recordings), np.nan)
         audit = Audit(Corpus("X", tuple(recordings)), self.scorer.task, unknown, (), (), (), ())
         job = Job(family, settings, audit, unknown, read_all_words(family, audit, settings), Plan((), unknown, "", ()))
-        answers = [self._answer(entry.read()) for entry in corpus_features(self.scorer.front_end, job)]
-        return {name: np.stack([answer[name] for answer in answers]) for name in answers[0]}
+        return stacked(self._answer(entry.read()) for entry in corpus_features(self.scorer.front_end, job))
 
     def _answer(self, features: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if not self._graphs:
@@ -55,7 +54,7 @@ def fit(family: Family, settings: Settings) -> Fitted:
     job = _prepare(family, settings)
     folds, nobody = job.plan.folds, np.zeros(0, int)
     with TemporaryDirectory() as state:
-        fold_runner = runner.fold_runner_for(job, device_and_precision(settings)[1], Path(state))
+        fold_runner = runner.new_fold_runner(job, device_and_precision(settings)[1], Path(state))
         for number, fold in enumerate(folds):
             fold_runner.run(number, fold, nobody, keep=True, title=f"Network {number + 1} of {len(folds)}")
         scorer = Scorer(fold_runner.front_end, [fold_runner.kept_network(number) for number in range(len(folds))], {})

@@ -23,7 +23,7 @@ from rbafe.core.model.family import Family
 from rbafe.core.model.saved import open_run
 from rbafe.core.settings import Settings
 from rbafe.core.training.job import prepare, run_name, with_absolute_paths
-from rbafe.core.training.run_folder import MODEL, choose_folder
+from rbafe.core.training.run_folder import MODEL, choose_folder, remove_search
 
 if TYPE_CHECKING:
     from rbafe.core.api.result import Result
@@ -79,6 +79,7 @@ class Toolkit:
 
         with isolated():
             run(job, folder)
+        remove_search(folder)
         return Result(folder)
 
     def evaluate(

@@ -63,12 +63,6 @@ class Paired:
         }
 
 
-def compare(first: Path, second: Path) -> tuple[dict[Unit, pd.DataFrame], list[str]]:
-    """`pair`, as text."""
-    paired = pair(first, second)
-    return paired.tables(), paired.sentences
-
-
 def pair(first: Path, second: Path) -> Paired:
     """Estimates per recording and per session, and the conclusion in sentences. A is `first`, and B `second`."""
     a, b = _sides(first, second)

@@ -1,6 +1,6 @@
 """The whole way from a waveform to an answer, as one Keras model. It is what `model.keras` stores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -99,6 +99,12 @@ def on_features(scorer: Scorer, example: dict[str, np.ndarray]) -> Callable[[dic
     signature = {name: tf.TensorSpec([None, *array.shape[1:]], array.dtype) for name, array in example.items()}
     graph = tf.function(scorer.answer, input_signature=[signature], autograph=False)
     return lambda features: {name: np.asarray(value) for name, value in graph(features).items()}
+
+
+def stacked(answers: Iterable[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Several recordings' answers, as one array for each output."""
+    answers = list(answers)
+    return {name: np.stack([answer[name] for answer in answers]) for name in answers[0]}
 
 
 def _shared_with_tensorflow(waveform: np.ndarray) -> Tensor:

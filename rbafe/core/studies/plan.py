@@ -34,7 +34,7 @@ class ArmRun:
 
 def plan_study(family: Family, study: Study, settings: Settings, folder: Path, *, overwrite: bool) -> list[ArmRun]:
     """The study's runs, with `folder` claimed for them."""
-    recipe = to_yaml(_base(family, settings))
+    recipe = to_yaml(_base(family, settings), like=_stored(folder))
     identity = f"format: {STUDY_FORMAT}\nstudy: {study.title}\nprobe: {_probe(study)}\n{recipe}"
     is_new = _require_free(folder, identity, overwrite=overwrite)
     runs = arm_runs(family, study, settings, folder)
@@ -60,13 +60,17 @@ def arm_runs(family: Family, study: Study, settings: Settings, folder: Path) -> 
         words = [each if family.needs_words(recipe) else None for each in shared.words]
         job = replace(shared, settings=recipe, words=words)
         name = ",".join(f"{key}={value}" for key, value in recipe if value != getattr(base, key)) or "base"
-        digest = hashlib.sha256((to_yaml(recipe) + job.fingerprint()).encode()).hexdigest()
+        digest = hashlib.sha256((to_yaml(recipe, like=_stored(folder)) + job.fingerprint()).encode()).hexdigest()
         runs.append(ArmRun(arm, job, folder / "runs" / name, f"{digest}\n{_probe(study)}"))
     return runs
 
 
 def _base(family: Family, settings: Settings) -> Settings:
     return checked(family, {"repeats": SEEDS, **settings.model_dump(exclude_unset=True)})
+
+
+def _stored(folder: Path) -> str:
+    return (folder / STUDY).read_text("utf-8") if (folder / STUDY).is_file() else ""
 
 
 def _probe(study: Study) -> str:
@@ -77,7 +81,7 @@ def _require_free(folder: Path, identity: str, *, overwrite: bool) -> bool:
     """Whether the study is new to this folder."""
     if folder.is_file():
         raise InputError(f"{folder} is a file; give a folder as --out.")
-    if (folder / STUDY).exists() and (folder / STUDY).read_text("utf-8") == identity:
+    if _stored(folder) == identity:
         return False
     if (folder / CONFIG).exists():
         raise InputError(f"{folder} holds a run; give the study a folder of its own.")

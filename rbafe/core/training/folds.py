@@ -14,7 +14,7 @@ import numpy as np
 from rbafe.core.backend import dtype_policy
 from rbafe.core.files import write_text
 from rbafe.core.model.network import Examples, FrontEnd, Network
-from rbafe.core.model.scorer import Scorer, on_features
+from rbafe.core.model.scorer import Scorer, on_features, stacked
 from rbafe.core.progress import tell
 from rbafe.core.training.calibration import enough_to_calibrate, fit_calibration
 from rbafe.core.training.splits import Fold
@@ -95,8 +95,7 @@ class FoldRunner:
         return True
 
     def _answers(self, examples: Examples) -> dict[str, np.ndarray]:
-        answers = [self.answer(entry.read()) for entry in examples.entries]
-        return {name: np.stack([answer[name] for answer in answers]) for name in answers[0]}
+        return stacked(self.answer(entry.read()) for entry in examples.entries)
 
     def _build(self, precision: str) -> Network:
         with dtype_policy(precision):

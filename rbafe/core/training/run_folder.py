@@ -16,7 +16,7 @@ RUN_FORMAT = 1  # of config.yaml, metrics.json and predictions.csv
 CONFIG, MODEL, METRICS, PREDICTIONS = "config.yaml", "model.keras", "metrics.json", "predictions.csv"
 REPORT, FIGURES, TABLES = "report.html", "figures", "tables"
 RESULTS = (CONFIG, MODEL, METRICS, PREDICTIONS, REPORT, FIGURES, TABLES)
-SEARCH = "search"  # the folder that `tune` adds
+SEARCH, SEARCH_SUMMARY = "search", "search.json"  # the folder that `tune` adds, and its record
 UNFINISHED = ".unfinished"
 
 
@@ -40,6 +40,12 @@ def _obstacle(folder: Path, config: str) -> str | None:
     if started.exists():
         return None if started.read_text(encoding="utf-8") == config else "an unfinished run with other settings"
     return "a run" if any((folder / name).exists() for name in RESULTS) else None
+
+
+def remove_search(folder: Path) -> None:
+    """After an overwrite, the trials of the tuned run that was there would pass for the new run's."""
+    if (folder / SEARCH / SEARCH_SUMMARY).is_file():
+        shutil.rmtree(folder / SEARCH)
 
 
 @contextmanager

@@ -68,7 +68,7 @@ def run(
         inputs = inputs or load_inputs(job)
         recipes = job.fold_settings or (settings,) * len(job.plan.folds)
         runner_for = lru_cache(1)(
-            lambda recipe: fold_runner_for(replace(job, settings=recipe), precision, state, inputs)
+            lambda recipe: new_fold_runner(replace(job, settings=recipe), precision, state, inputs)
         )
         kept = [number for number, fold in enumerate(job.plan.folds) if fold.seed == settings.seed and not lean]
         folds, tables = [], []
@@ -135,7 +135,7 @@ def write_results(folder: Path, job: Job, predictions: pd.DataFrame, record: dic
     write_text(folder / run_folder.METRICS, json.dumps(record, indent=1, allow_nan=False))
 
 
-def fold_runner_for(job: Job, precision: str, state: Path, inputs: Inputs | None = None) -> FoldRunner:
+def new_fold_runner(job: Job, precision: str, state: Path, inputs: Inputs | None = None) -> FoldRunner:
     if job.start:
         require_same_model(job.start.saved, job.settings)  # A study or a search changes settings after the job is made.
     inputs = inputs or load_inputs(job)

@@ -8,7 +8,7 @@ from rbafe.core.training.job import run_name
 from rbafe.core.training.run_folder import CONFIG, SEARCH, UNFINISHED, choose_folder
 from rbafe.core.tuning.plan import Method
 
-TRIALS, SPACE, SUMMARY = "trials.csv", "space.yaml", "search.json"
+TRIALS, SPACE = "trials.csv", "space.yaml"
 
 
 def chosen_name(search: int | str) -> str:

@@ -17,8 +17,8 @@ from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training import runner
 from rbafe.core.training.inputs import load_inputs
 from rbafe.core.training.job import Job
-from rbafe.core.training.run_folder import SEARCH, workspace
-from rbafe.core.tuning.folder import SPACE, SUMMARY, TRIALS, chosen_name, identity
+from rbafe.core.training.run_folder import SEARCH, SEARCH_SUMMARY, workspace
+from rbafe.core.tuning.folder import SPACE, TRIALS, chosen_name, identity
 from rbafe.core.tuning.plan import SEARCH_FORMAT, Method, Search
 from rbafe.core.tuning.space import space_as_yaml
 from rbafe.core.tuning.trials import Trial, listed, run_search, winner
@@ -84,7 +84,7 @@ def _write_record(folder: Path, job: Job, method: Method, results: Sequence[Resu
     }
     write_text(folder / TRIALS, to_csv(pd.DataFrame(rows)))
     write_text(folder / SPACE, space_as_yaml(method.space))
-    write_text(folder / SUMMARY, json.dumps(summary, indent=1))
+    write_text(folder / SEARCH_SUMMARY, json.dumps(summary, indent=1))
 
 
 def _speakers(search: Search) -> list[str]:
