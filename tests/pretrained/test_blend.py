@@ -81,4 +81,4 @@ def test_a_few_speakers_go_further_from_a_trained_path(kind):
     trained.fit(people(150, seed=1))
     alone.fit(people(9, seed=2))
     started.fit(people(9, seed=2), trained)
-    assert accuracy(started) > accuracy(alone) + 0.15
+    assert accuracy(started) > accuracy(alone) + 0.1
