@@ -53,6 +53,7 @@ def judged(job, rows):
     backgrounds = np.concatenate([background(signal, RATE) for signal in signals])
     controls = controls_for(job, backgrounds, np.zeros((len(signals), 1)))
     record = {"family": "rbafe", "corpus": "made up", "synthetic": False, "protocol": job.plan.protocol}
+    record["task"] = asdict(job.audit.task)
     record |= {"notes": [], "warnings": list(job.audit.warnings), "versions": {}, "folds": []}
     record |= results(rows, job) | scrutiny(rows, job, controls, main_metrics(job))
     return json.loads(json.dumps(record, allow_nan=False))
