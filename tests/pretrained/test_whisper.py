@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from keras import ops
 
+from rbafe import load_audio
 from rbafe.core.errors import InputError
 from rbafe.core.pretrained import speech
 from rbafe.core.pretrained.whisper import load_whisper_encoder
@@ -16,14 +17,14 @@ def voice(seconds):
     return (0.2 * buzz * np.sin(5 * time) ** 2 + np.random.default_rng(0).normal(0, 0.002, len(time))).astype("float32")
 
 
-def assert_matches_transformers(name, model):
+def assert_matches_transformers(name, model, signal):
+    """In float64, since transformers' own float32 can be 4e-3 away from that."""
     import torch
     from transformers import WhisperFeatureExtractor
 
-    signal = voice(30)
     mel = WhisperFeatureExtractor(model.config.num_mel_bins)(signal, sampling_rate=RATE, return_tensors="pt")
     with torch.no_grad():
-        theirs = model.eval().get_encoder()(mel.input_features, output_hidden_states=True).hidden_states
+        theirs = model.eval().double().get_encoder()(mel.input_features.double(), output_hidden_states=True).hidden_states
     ours = load_whisper_encoder(str(name))(signal)
     np.testing.assert_allclose(ours[-1], theirs[-1][0], atol=1e-3)
     for state, expected in zip(ours, theirs, strict=True):
@@ -42,13 +43,15 @@ def test_a_small_checkpoint_matches_transformers(tmp_path, kind, bands):
     for weight in model.parameters():
         weight.data.normal_(0, 0.2)
     model.save_pretrained(tmp_path)
-    assert_matches_transformers(tmp_path, model)
+    assert_matches_transformers(tmp_path, model, voice(30))
 
 
+@pytest.mark.shared
 @pytest.mark.weights
-def test_whisper_tiny_matches_transformers():
-    name = "openai/whisper-tiny"
-    assert_matches_transformers(name, pytest.importorskip("transformers").WhisperModel.from_pretrained(name))
+def test_whisper_tiny_matches_transformers(shared):
+    name, spoken = "openai/whisper-tiny", load_audio(shared / "accent" / "audio" / "a0001.ogg", sample_rate=RATE)
+    model = pytest.importorskip("transformers").WhisperModel.from_pretrained(name)
+    assert_matches_transformers(name, model, np.resize(spoken, 30 * RATE))
 
 
 def test_another_kind_of_model_is_refused(tmp_path):
