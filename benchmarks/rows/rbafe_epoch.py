@@ -45,7 +45,7 @@ def measure(bench):
     manifest.write_text("\n".join(["path,speaker,label", *rows]))
     crops = resolve_settings(FAMILY, "paper", {}).crops
     contenders = bench.ours(ours, manifest), bench.peer("rbafe_epoch:epochs", paths, labels, crops)
-    times = bench.race(*contenders, rounds=4, warm_up=0)
+    times = bench.race(*contenders, rounds=6, warm_up=0)
     yield line("RBA-FE, first epoch, with features and tracing", "PyTorch and librosa", *times[:, :1], "2")
     if times.shape[1] > 1:
         yield line("RBA-FE, later epochs", "PyTorch, features cached", *times[:, 1:], "2")

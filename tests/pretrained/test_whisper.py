@@ -23,8 +23,9 @@ def assert_matches_transformers(name, model, signal):
     from transformers import WhisperFeatureExtractor
 
     mel = WhisperFeatureExtractor(model.config.num_mel_bins)(signal, sampling_rate=RATE, return_tensors="pt")
+    encoder = model.eval().double().get_encoder()
     with torch.no_grad():
-        theirs = model.eval().double().get_encoder()(mel.input_features.double(), output_hidden_states=True).hidden_states
+        theirs = encoder(mel.input_features.double(), output_hidden_states=True).hidden_states
     ours = load_whisper_encoder(str(name))(signal)
     np.testing.assert_allclose(ours[-1], theirs[-1][0], atol=1e-3)
     for state, expected in zip(ours, theirs, strict=True):
