@@ -68,7 +68,7 @@ def test_a_study_stored_in_format_1_is_still_finished(tmp_path, monkeypatch):
     runs = plan(study, tmp_path, epochs=1, repeats=1, **TINY)
     assert [run.is_finished() for run in runs] == [True] * 3
     write_study_report(tmp_path, study, run_arms(study, runs))
-    assert "Without attention" in (tmp_path / "report.html").read_text("utf-8")
+    assert "Without Bi-LSTM" in (tmp_path / "report.html").read_text("utf-8")
     with pytest.raises(InputError, match="another study"):
         plan(study, tmp_path, epochs=1, repeats=1, copies=1, **TINY)
 
