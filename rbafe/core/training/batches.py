@@ -57,4 +57,7 @@ class Batches:
                     yield windows, labels[positions], weights[positions]
 
         signature = tf.nest.map_structure(lambda array: tf.TensorSpec(array.shape, array.dtype), next(batches()))
-        return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(2)
+        # The tuner has nothing to tune here, and `fit` often ends by waiting out its sleep, which doubles up to a minute.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(2).with_options(options)
