@@ -33,7 +33,7 @@ def rbafe_work():
 
     from benchmarks.peers import rbafe_torch
     from rbafe.features import six
-    from rbafe.model import RBAFE
+    from rbafe.network import RBAFE
     from rbafe.settings import FAMILY
 
     settings, random = resolve_settings(FAMILY, "paper", {}), np.random.default_rng(0)
@@ -56,7 +56,7 @@ def dementia_work():
 
     from benchmarks.peers import dementia_torch
     from dementia.encoders import ImageEncoder, TextEncoder
-    from dementia.model import DementiaNetwork
+    from dementia.network import DementiaNetwork
     from dementia.settings import DementiaSettings
     from rbafe.core.pretrained.transformer import fill_randomly
 

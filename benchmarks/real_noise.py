@@ -37,7 +37,7 @@ def with_noise(manifest, noises, folder):
 def our_answers(manifest, table, out):
     job = prepare(FAMILY, resolve_settings(FAMILY, "pretrained", {"dataset": str(manifest), "repeats": SEEDS}))
     start_quietly()
-    from rbafe.core.model.scorer import on_waveforms
+    from rbafe.core.model.tracing import on_waveforms
     from rbafe.core.training.runner import run
 
     features = {}

@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from rbafe.core.audio.reading import resample
-from rbafe.core.corpora import demo
+from rbafe.core.signal import synthetic
 
 CODECS = {".wav": "pcm_s16le", ".mp3": "mp3", ".mp4": "aac"}
 
@@ -28,4 +28,4 @@ def write_speech(path, seconds, rate, seed=0):
 
 @cache
 def _voice(rate):
-    return resample(demo.synthetic_voice(np.random.default_rng(0), 140, 0.3, 30), demo.RATE, rate)
+    return resample(synthetic.synthetic_voice(np.random.default_rng(0), 140, 0.3, 30), synthetic.RATE, rate)

@@ -4,19 +4,18 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from dementia.settings import FAMILY
-from rbafe.core.api.toolkit import Toolkit, plain_values
-from rbafe.core.model.saved import open_run
+from rbafe.core.api.toolkit import Toolkit
 
 if TYPE_CHECKING:
-    from rbafe.core.api.model import Model
+    from rbafe.core.model.trained import TrainedModel
 
 _toolkit = Toolkit(FAMILY)
 check, evaluate, train = _toolkit.check, _toolkit.evaluate, _toolkit.train
 
 
-def load(run: str | os.PathLike[str], **settings: Any) -> "Model":
+def load(run: str | os.PathLike[str], **settings: Any) -> "TrainedModel":
     """Open a trained run. `settings` change how new recordings are read, such as `asr_model`."""
-    saved = open_run(FAMILY, os.fspath(run), plain_values(settings))
-    from rbafe.core.api.model import Model
+    saved = _toolkit.open(run, settings)
+    from rbafe.core.model.trained import TrainedModel
 
-    return Model(saved)
+    return TrainedModel(saved)

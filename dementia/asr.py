@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from rbafe.core.audio.reading import fingerprint, read_source
+from rbafe.core.audio.hashes import fingerprint
+from rbafe.core.audio.reading import read_source
 from rbafe.core.errors import InputError
 from rbafe.core.memo import file_state, remembered
 from rbafe.core.recording import Source

@@ -11,6 +11,8 @@ from rbafe.core.settings import Settings, with_default
 
 
 class DementiaSettings(Settings):
+    free_after_init = ("language", "asr_model")
+
     epochs: int = with_default("epochs", 20)
     batch_size: int = with_default("batch_size", 4)
     learning_rate: float = with_default("learning_rate", 2e-5)
@@ -38,6 +40,10 @@ class DementiaSettings(Settings):
     resampler: Literal["otk", "repeat", "none"] = Field("otk", description="How the image gets `tokens` rows.")
     fusion: Literal["co_attention", "attention", "concat"] = Field("attention", description="How the two are fused.")
     width: int | None = Field(None, ge=1, description="Project both modalities to this width; the text's if unset.")
+
+    @property
+    def trains_transformers(self) -> bool:
+        return self.fine_tune
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

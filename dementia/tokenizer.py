@@ -8,9 +8,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from dementia.vocabulary import RANDOM, RANDOM_POSITIONS, SPECIAL_TOKENS, read_vocabulary
+from dementia.vocabulary import RANDOM_POSITIONS, SPECIAL_TOKENS, read_vocabulary
 from rbafe.core.errors import InputError
 from rbafe.core.pretrained.checkpoint import read_config
+from rbafe.core.settings import RANDOM
 
 _LONGEST_WORD = 100  # characters; BERT reads anything longer as [UNK]
 _SPACE = r"[\t\n\r\p{Z}]"

@@ -3,8 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from rbafe.core.api.toolkit import Toolkit, plain_values
-from rbafe.core.model.saved import open_run
+from rbafe.core.api.toolkit import Toolkit
 from rbafe.settings import FAMILY
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ check, evaluate, train = _toolkit.check, _toolkit.evaluate, _toolkit.train
 
 def load(run: str | os.PathLike[str], **settings: Any) -> "RbafeModel":
     """Open a trained run. `settings` change how new recordings are read, such as `participant`."""
-    saved = open_run(FAMILY, os.fspath(run), plain_values(settings))
+    saved = _toolkit.open(run, settings)
     from rbafe.embedding import RbafeModel
 
     return RbafeModel(saved)

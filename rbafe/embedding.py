@@ -1,6 +1,5 @@
 """A trained RBA-FE as a feature extractor."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -9,29 +8,26 @@ import numpy as np
 import pandas as pd
 from keras import ops
 
-from rbafe.core.api.isolation import isolated
-from rbafe.core.api.model import Model
-from rbafe.core.audio.reading import read_source
-from rbafe.core.corpora.frames import recordings_in
 from rbafe.core.errors import InputError
-from rbafe.core.inputs import list_recordings
+from rbafe.core.isolation import isolated
 from rbafe.core.loops import Tensor
-from rbafe.core.model.scorer import Scorer, on_waveforms
+from rbafe.core.model.given import Given, given_recordings, naming, signal_of
+from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.tracing import on_waveforms
+from rbafe.core.model.trained import TrainedModel
 from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Recording
 
 
 @isolated()
-def embeddings(scorer: Scorer, recordings: Sequence[Recording]) -> np.ndarray:
+def embeddings(scorer: Scorer, recordings: Sequence[Given]) -> np.ndarray:
     embed, rate = _embedder(scorer), scorer.settings.sample_rate
 
-    def embed_one(recording: Recording) -> np.ndarray:
+    def embed_one(recording: Given) -> np.ndarray:
         try:
-            if recording.problem:
-                raise InputError(recording.problem)
-            return embed(read_source(recording.audio, rate, compact=True))
+            return embed(signal_of(recording, rate))
         except InputError as error:
-            raise InputError(f"{recording.name}: {error}.") from None
+            raise naming(recording, error) from None
 
     return np.array(map_in_threads(embed_one, recordings, description="Embedding"))
 
@@ -48,7 +44,7 @@ def _embedder(scorer: Scorer) -> Callable[[np.ndarray], np.ndarray]:
     return lambda waveform: graph(waveform, None)["embedding"]
 
 
-class RbafeModel(Model):
+class RbafeModel(TrainedModel):
     """What `rbafe.load` returns."""
 
     @isolated()
@@ -57,19 +53,7 @@ class RbafeModel(Model):
 
         Rows are in the order given, under their paths. A recording that cannot be used raises InputError.
         """
-        if isinstance(audio, pd.DataFrame):
-            return self.embed_recordings(recordings_in(audio, self.settings))
-        given: list[Any] = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else list(audio)
-        if not any(isinstance(each, np.ndarray) for each in given):
-            return self.embed_recordings(list_recordings(given, self.settings))
-        if sample_rate is None:
-            raise InputError("Arrays do not carry their rate; pass sample_rate=.")
-        signals = (self.hear_array(each, sample_rate, None).signal for each in given)
-        return _table(np.array([_embedder(self.scorer)(signal) for signal in signals]), None)
-
-    def embed_recordings(self, recordings: Sequence[Recording]) -> pd.DataFrame:
-        return _table(embeddings(self.scorer, recordings), pd.Index([each.name for each in recordings], name="path"))
-
-
-def _table(rows: np.ndarray, index: pd.Index | None) -> pd.DataFrame:
-    return pd.DataFrame(rows, index).add_prefix("embedding_")
+        recordings = given_recordings(audio, sample_rate, self.settings)
+        paths = [each.name for each in recordings if isinstance(each, Recording)]
+        index = pd.Index(paths, name="path") if paths else None
+        return pd.DataFrame(embeddings(self.scorer, recordings), index).add_prefix("embedding_")

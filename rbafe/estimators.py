@@ -43,10 +43,19 @@ class RbafeEmbedder(TransformerMixin, TakesRecordings):
         run: A run's folder, or what `train` returned.
         input_rate: The sample rate of waveforms in X.
         allow_heard: Transform recordings that were not in `fit` even if the run, or `fit`, has heard their speaker.
+        different_people: The run's speaker ids mean other people than the same ids in X.
     """
 
-    def __init__(self, run: str | os.PathLike[str], *, input_rate: int | None = None, allow_heard: bool = False):
-        self.run, self.input_rate, self.allow_heard = run, input_rate, allow_heard
+    def __init__(
+        self,
+        run: str | os.PathLike[str],
+        *,
+        input_rate: int | None = None,
+        allow_heard: bool = False,
+        different_people: bool = False,
+    ):
+        self.run, self.input_rate = run, input_rate
+        self.allow_heard, self.different_people = allow_heard, different_people
 
     def fit(self, X: Any, y: Any = None) -> Self:
         model = load(self.run)
@@ -55,7 +64,7 @@ class RbafeEmbedder(TransformerMixin, TakesRecordings):
         if not self.allow_heard:
             folder = Path(self.run).parent if Path(self.run).is_file() else Path(self.run)
             with sample_recordings(X, self.input_rate, model.settings) as recordings:
-                self.heard_ = Heard(recordings, read_record(folder)["heard"]["audio"])
+                self.heard_ = Heard(recordings, read_record(folder)["heard"], different_people=self.different_people)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

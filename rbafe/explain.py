@@ -9,19 +9,19 @@ import pandas as pd
 
 from rbafe.core.cache import Features
 from rbafe.core.explain import explainer
-from rbafe.features import six
+from rbafe.features import six, summary
 from rbafe.layers.lstm import GATES
 
 # Each feature's columns in `frames` and in `summary`. The last two reach the answer through the linear path alone.
 COLUMNS = {
-    "MFCC": (np.r_[six.MFCC], np.r_[0:40, 60:76]),
-    "MFCC delta": (np.r_[six.DELTA], np.r_[40:60]),
+    "MFCC": (np.r_[six.MFCC], np.r_[summary.MFCC, summary.SHAPE]),
+    "MFCC delta": (np.r_[six.DELTA], np.r_[summary.DELTA]),
     "MFCC delta-delta": (np.r_[six.DELTA2], np.r_[0:0]),
-    "CQT": (np.r_[six.CQT], np.r_[86:94]),
-    "pitch": (np.r_[six.PITCH], np.r_[76:81, 83:86]),
-    "jitter": (np.r_[six.JITTER], np.r_[81:83]),
-    "loudness": (np.r_[0:0], np.r_[94:102]),
-    "rhythm and pauses": (np.r_[0:0], np.r_[102:121]),
+    "CQT": (np.r_[six.CQT], np.r_[summary.HARMONICS]),
+    "pitch": (np.r_[six.PITCH], np.r_[summary.PITCH, summary.PERIODICITY]),
+    "jitter": (np.r_[six.JITTER], np.r_[summary.JITTER]),
+    "loudness": (np.r_[0:0], np.r_[summary.LOUDNESS]),
+    "rhythm and pauses": (np.r_[0:0], np.r_[summary.RHYTHM, summary.TIMING]),
 }
 SIX_KEYS = ("frames", "summary")
 ENCODER = "pretrained encoder"  # all other keys

@@ -11,6 +11,8 @@ Gate = Literal["arslif", "sigmoid", "soft_threshold", "lif", "target_rate_lif", 
 
 
 class RbafeSettings(Settings):
+    free_after_init = ("augmentation", "speech_dropout", "attention_dropout", "lstm_dropout")
+
     epochs: int = with_default("epochs", 20)
     patience: int = with_default("patience", 6)
     linear_share: float = with_default("linear_share", 0.8)

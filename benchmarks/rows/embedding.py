@@ -19,7 +19,7 @@ RECORDINGS = {"ravdess": 12, "speechocean": 10}
 
 
 def ours(paths):
-    from rbafe.core.model.scorer import on_waveforms
+    from rbafe.core.model.tracing import on_waveforms
     from rbafe.model import build_front_end
 
     settings = resolve_settings(FAMILY, "pretrained", {})

@@ -13,7 +13,6 @@ RECORDINGS, SECONDS, RATE = 48, 60, 44100
 
 def ours(manifest):
     from rbafe import model
-    from rbafe.core.model.network import Examples
     from rbafe.core.training.batches import Batches
     from rbafe.core.training.corpus_features import corpus_features
     from rbafe.core.training.job import prepare
@@ -25,7 +24,7 @@ def ours(manifest):
 
     @cache
     def batches():
-        examples = Examples(corpus_features(front_end, job), job.targets, job.speakers)
+        examples = corpus_features(front_end, job).examples
         network.adapt(examples)
         return Batches(network, examples, seed=0)
 

@@ -7,7 +7,7 @@ from keras import ops
 
 from dementia.encoders.image_checkpoints import read_image_checkpoint
 from dementia.layers.common import Shape
-from dementia.vocabulary import RANDOM
+from dementia.spectrogram import SIZE
 from rbafe.core.loops import Tensor
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
@@ -17,8 +17,7 @@ from rbafe.core.pretrained.transformer import (
     fill_randomly,
     refusing_misfits,
 )
-
-IMAGE_SIZE = 224
+from rbafe.core.settings import RANDOM
 
 
 @keras.saving.register_keras_serializable(package="dementia")
@@ -32,7 +31,8 @@ class ImageEncoder(Transformer):
         super().__init__(**kwargs)
         self.patch = patch
         self.prefix = prefix
-        self.rows = prefix + (IMAGE_SIZE // patch) ** 2
+        self.bands = SIZE // patch  # rows of patches; in a spectrogram, each is a band of frequencies
+        self.rows = prefix + self.bands**2
 
     def build(self, images_shape: Shape) -> None:
         self.patches = keras.layers.Conv2D(
@@ -53,13 +53,11 @@ class ImageEncoder(Transformer):
         rows = self._embed_patches(images)
         rows = ops.add(ops.pad(rows, ((0, 0), (self.prefix, 0), (0, 0))), self.positions)
         rows = self.embedding_dropout(rows, training=training)
-        for block in self.blocks:
-            rows = block(rows, training=training)
-        return self.norm(rows)
+        return self.norm(self.run_blocks(rows, training=training)[-1])
 
     def _embed_patches(self, images: Tensor) -> Tensor:
         """The convolution as one product. With so few channels, oneDNN takes seconds over a convolution's gradient."""
-        side, kernel = IMAGE_SIZE // self.patch, ops.reshape(self.patches.kernel, (-1, self.width))
+        side, kernel = self.bands, ops.reshape(self.patches.kernel, (-1, self.width))
         covered = ops.cast(images, self.compute_dtype)[:, : side * self.patch, : side * self.patch]
         squares = ops.transpose(ops.reshape(covered, (-1, side, self.patch, side, 3 * self.patch)), (0, 1, 3, 2, 4))
         return ops.matmul(ops.reshape(squares, (-1, side * side, kernel.shape[0])), kernel) + self.patches.bias
@@ -82,7 +80,7 @@ def load_image_encoder(model: str) -> ImageEncoder:
         kernel = stored.weights[f"{stored.patches}.weight"]
         encoder = _built(patch=kernel.shape[-1], prefix=len(stored.prefix_tokens), **stored.shape)
         encoder.patches.set_weights([kernel.transpose(2, 3, 1, 0), stored.weights[f"{stored.patches}.bias"]])
-        encoder.positions.assign(stored.positions_for(IMAGE_SIZE // encoder.patch))
+        encoder.positions.assign(stored.positions_for(encoder.bands))
         fill(encoder.norm, stored.weights, [stored.norm])
         fill_blocks(encoder, stored.weights, stored.blocks, stored.block_names)
     return encoder
@@ -90,5 +88,5 @@ def load_image_encoder(model: str) -> ImageEncoder:
 
 def _built(**arguments: Any) -> ImageEncoder:
     encoder = ImageEncoder(**arguments)
-    encoder.build((None, IMAGE_SIZE, IMAGE_SIZE, 3))
+    encoder.build((None, SIZE, SIZE, 3))
     return encoder

@@ -6,12 +6,12 @@ import keras
 from keras import ops
 
 from dementia.layers.common import Shape
-from dementia.vocabulary import RANDOM, RANDOM_POSITIONS, read_vocabulary
+from dementia.vocabulary import RANDOM_POSITIONS, read_vocabulary
 from rbafe.core.loops import Tensor
+from rbafe.core.pretrained.blocks import BlockParts
 from rbafe.core.pretrained.checkpoint import read_config, read_weights
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
-    BlockNames,
     Transformer,
     fill,
     fill_blocks,
@@ -19,8 +19,9 @@ from rbafe.core.pretrained.transformer import (
     refusing_misfits,
     shape_from_config,
 )
+from rbafe.core.settings import RANDOM
 
-_BERT_BLOCK = BlockNames(
+_BERT_BLOCK = BlockParts(
     query="attention.self.query",
     key="attention.self.key",
     value="attention.self.value",
@@ -53,9 +54,7 @@ class TextEncoder(Transformer):
         rows = ops.cast(ops.take(self.tokens, token_ids, axis=0), self.compute_dtype)
         rows += ops.convert_to_tensor(self.positions)[: ops.shape(token_ids)[1]]
         rows = self.embedding_dropout(self.norm(rows), training=training)
-        for block in self.blocks:
-            rows = block(rows, padding_mask=padding_mask, training=training)
-        return rows
+        return self.run_blocks(rows, padding_mask, training=training)[-1]
 
     def compute_output_shape(self, token_ids_shape: Shape) -> Shape:
         return (*token_ids_shape, self.width)

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.loops import STATIC_SHAPES, Tensor
 
 Shape = tuple[Any, ...]
 
@@ -37,3 +37,11 @@ def attend(logits: Tensor, rows: Tensor, padding_mask: Tensor = None) -> Tensor:
 def dot_rows(left: Tensor, right: Tensor) -> Tensor:
     """Every row of `left` against every row of `right`: (batch, left rows, right rows)."""
     return ops.matmul(left, ops.transpose(right, (0, 2, 1)))
+
+
+def without_padding(text: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Cut a batch to its longest text, so that no work is spent on padding."""
+    if STATIC_SHAPES:
+        return text, mask
+    longest = ops.max(ops.sum(ops.cast(mask, "int32"), axis=1))
+    return text[:, :longest], mask[:, :longest]

@@ -4,17 +4,19 @@ import hashlib
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from rbafe.core.audio.reading import fingerprint, read_source
+from rbafe.core.audio.hashes import fingerprint
+from rbafe.core.audio.reading import read_source
 from rbafe.core.cache_folder import cache_folder
 from rbafe.core.errors import AudioError, InputError
 from rbafe.core.files import written_whole
-from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Recording
 
 Features = dict[str, np.ndarray]
@@ -57,32 +59,29 @@ class Entry:
             return False
 
     def write(self, features: Features) -> None:
-        with written_whole(self.path) as partial:
-            partial.write_bytes(safetensors.numpy.save(features, metadata={_CHECKSUM: _checksum(features)}))
+        with written_whole(self.path) as unfinished:
+            unfinished.write_bytes(safetensors.numpy.save(features, metadata={_CHECKSUM: _checksum(features)}))
+
+
+class Extraction(NamedTuple):
+    identity: str  # all that its features depend on, besides the recording and its text
+    extract: Callable[[np.ndarray, str | None], Features]
 
 
 def cached_features(
-    extract: Callable[[np.ndarray, str | None], Features],
-    identity: str,
-    recordings: Sequence[Recording],
-    texts: Sequence[str | None],
-    sample_rate: int,
-    title: str = "Features",
+    extractions: Sequence[Extraction], recording: Recording, text: str | None, sample_rate: int
 ) -> list[Entry]:
-    """Each recording's entry, extracting those that are missing or damaged."""
-    folder = cache_folder("features")
-
-    def entry_for(recording: Recording, text: str | None) -> Entry:
-        try:
-            key = repr((identity, sample_rate, fingerprint(recording.audio), text))
-            entry = Entry(folder / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors")
+    """The recording's entry for each extraction. Those that are missing or damaged are made from one decoding."""
+    folder, signal = cache_folder("features"), cache(partial(read_source, recording.audio, sample_rate))
+    try:
+        keys = [repr((identity, sample_rate, fingerprint(recording.audio), text)) for identity, _ in extractions]
+        entries = [Entry(folder / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors") for key in keys]
+        for entry, (_, extract) in zip(entries, extractions, strict=True):
             if not entry.is_whole():
-                entry.write(extract(read_source(recording.audio, sample_rate), text))
-        except AudioError as error:
-            raise InputError(f"{recording.name}: {error}.") from None
-        return entry
-
-    return map_in_threads(entry_for, recordings, texts, description=title)
+                entry.write(extract(signal(), text))
+    except AudioError as error:
+        raise InputError(f"{recording.name}: {error}.") from None
+    return entries
 
 
 def _checksum(features: Mapping[str, np.ndarray]) -> str:

@@ -12,6 +12,10 @@ class AudioError(InputError):
     """One recording that cannot be used. The message gives the reason alone, and the caller says where."""
 
 
+class DivergedError(InputError):
+    """Training whose loss is no longer finite. A search takes it as a lost trial."""
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the closest known one, or else all of them."""
     names = sorted(known)

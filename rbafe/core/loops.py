@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 Tensor = Any  # of whichever backend Keras runs on
+STATIC_SHAPES = keras.backend.backend() == "jax"  # where no shape may depend on a value
 
 
 def map_in_batches(

@@ -1,6 +1,6 @@
 """The settings that both models share. Each model extends `Settings` with its own."""
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -32,6 +32,9 @@ class DataSettings(BaseModel):
 
 class Settings(DataSettings):
     """How a model is trained and tested."""
+
+    # Of a model's own settings, those that leave its layers alone, and so may differ from the `init` run's.
+    free_after_init: ClassVar[tuple[str, ...]] = ()
 
     seed: int = Field(0, ge=0, lt=2**30, description="The first random seed (`--seed`).")
     repeats: int = Field(1, ge=1, le=1000, description="How many seeds to run; each redraws the folds it may.")
@@ -72,11 +75,20 @@ class Settings(DataSettings):
     calibrate: bool = Field(True, description="Calibrate probabilities, given enough validation speakers.")
     covariates: tuple[str, ...] = Field((), description="Columns to try as controls, besides `age` and `sex`.")
 
+    @property
+    def trains_transformers(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _encoder_hears_its_rate(self) -> Self:
         if self.speech_encoder and self.sample_rate != SPEECH_ENCODER_RATE:
             raise ValueError(f"speech_encoder needs sample_rate={SPEECH_ENCODER_RATE}, as in --config pretrained")
         return self
+
+
+# What describes a corpus, and what says who in it is tested. A run hands neither on to one that starts from it.
+OF_A_CORPUS = frozenset({*DataSettings.model_fields, "covariates", "folds", "different_people"})
+OF_ITS_SPLITS = frozenset({"seed", "repeats", "test_share", "validation_share", "score_on", "speaker_mean"})
 
 
 def with_default(name: str, default: Any) -> Any:

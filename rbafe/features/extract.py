@@ -8,7 +8,7 @@ import numpy as np
 from rbafe.core.audio.reading import resample
 from rbafe.core.errors import InputError
 from rbafe.core.loops import Tensor
-from rbafe.core.model.scorer import on_waveforms
+from rbafe.core.model.tracing import on_waveforms
 from rbafe.core.signal.level import find_speech
 from rbafe.features import six
 

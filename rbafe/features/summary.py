@@ -1,5 +1,7 @@
 """Statistics over a whole recording, which no window can see: timbre, intonation, loudness, pauses and pace."""
 
+from itertools import accumulate, pairwise, starmap
+
 import numpy as np
 from keras import ops
 
@@ -15,7 +17,11 @@ SYLLABLE_DB = 2.0  # how far a syllable's peak stands above the dip beside it
 RHYTHM_HZ = np.array([0.5, 2, 3, 4.5, 6.5, 10, 16, 43])  # the edges of the envelope's modulation bands
 RHYTHM_STEPS = 256
 
-SIZE = 3 * CEPSTRA + 2 * BROAD_CEPSTRA + 10 + 8 + 8 + 7 + 12  # then voice, harmonics, loudness, rhythm and timing
+
+# The summary's columns, in the order in which `summarise` joins them.
+_EDGES = list(accumulate([0, 2 * CEPSTRA, CEPSTRA, 2 * BROAD_CEPSTRA, 5, 2, 3, 8, 8, 7, 12]))
+MFCC, DELTA, SHAPE, PITCH, JITTER, PERIODICITY, HARMONICS, LOUDNESS, RHYTHM, TIMING = starmap(slice, pairwise(_EDGES))
+SIZE = _EDGES[-1]
 
 
 def summarise(rows: Tensor, sample_rate: int) -> Tensor:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from rbafe.core.report.page import Section
 from rbafe.core.studies.study import Arm, Outcome, Study
-from rbafe.studies.robustness import NoiseProbe, robustness_sections
+from rbafe.studies.noise_probe import NoiseProbe
+from rbafe.studies.robustness import robustness_sections
 from rbafe.studies.thresholds import threshold_sections
 
 COLUMNS = ("precision", "accuracy", "recall", "f1_positive", "f1_macro", "uar", "auc", "mae", "rmse")

@@ -1,104 +1,21 @@
-"""Testing trained networks in noise and rooms, and reporting it as the paper's Fig. 7."""
+"""The noise study's report, with the paper's Fig. 7."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rbafe.core.audio.reading import fingerprint, load_audio
-from rbafe.core.cache import Entry, Features, cached_features
-from rbafe.core.errors import InputError
 from rbafe.core.evaluation.intervals import Estimate, difference, measure, show
 from rbafe.core.evaluation.metrics import TITLES
 from rbafe.core.evaluation.predictions import pooled, with_answers
-from rbafe.core.inputs import media_in
-from rbafe.core.progress import map_in_threads
-from rbafe.core.recording import Source
 from rbafe.core.report.figures import COLOURS as LINE_COLOURS
 from rbafe.core.report.page import Section
-from rbafe.core.signal.noise import COLOURS, at_levels, in_room, noise_for
+from rbafe.core.signal.noise import COLOURS
 from rbafe.core.studies.report import finding, unit_of
 from rbafe.core.studies.study import Outcome
-from rbafe.core.training.job import Job
-from rbafe.core.training.splits import Fold
-
-if TYPE_CHECKING:
-    from rbafe.core.training.folds import FoldRunner
-
-VERSION = 1
-LEVELS = (-20, -10, 0, 10, 20)
-OWN_NOISE, ROOMS = "recorded", "rooms"
-
-Condition = tuple[str, int | None]  # the kind, and the noise's level over the speech
-
-
-class NoiseProbe:
-    """Scores each fold's test recordings under every condition. Their features are made once for all arms."""
-
-    def __init__(self, noise: Path | None, rooms: Path | None) -> None:
-        self.noises, self.rooms = (_sounds_in(folder) if folder else [] for folder in (noise, rooms))
-        self.kinds = [*COLOURS, *[OWN_NOISE] * bool(self.noises)]
-        self.conditions: list[Condition] = [(kind, level) for kind in self.kinds for level in LEVELS]
-        self.conditions += [(ROOMS, None)] * bool(self.rooms)
-        contents = [[fingerprint(Source(path)) for path in paths] for paths in (self.noises, self.rooms)]
-        self.identity = hashlib.sha256(repr((VERSION, self.conditions, contents)).encode()).hexdigest()
-        self._entries: dict[int, Entry] = {}
-
-    def __call__(self, job: Job, runner: "FoldRunner", fold: Fold) -> dict[str, Any]:
-        if not self._entries:
-            self._entries = self._extract(job, runner)
-        answer, names = runner.answer, list(runner.examples.entries[0].read())
-
-        def under_each_condition(position: int) -> list[dict[str, np.ndarray]]:
-            entry = self._entries[position]
-            return [
-                answer({name: entry.array(f"{number}/{name}") for name in names})
-                for number in range(len(self.conditions))
-            ]
-
-        answers = map_in_threads(under_each_condition, fold.test.tolist(), description="In noise")
-        return {
-            "noise": [
-                {"kind": kind, "level": level, **{name: [each[name].tolist() for each in column] for name in column[0]}}
-                for (kind, level), column in zip(self.conditions, zip(*answers, strict=True), strict=True)
-            ]
-        }
-
-    def _extract(self, job: Job, runner: "FoldRunner") -> dict[int, Entry]:
-        from rbafe.core.model.scorer import on_waveforms
-
-        rate, features = job.settings.sample_rate, on_waveforms(runner.front_end, reads_text=False)
-        noises, rooms = ([load_audio(path, sample_rate=rate) for path in paths] for paths in (self.noises, self.rooms))
-
-        def spoilt(signal: np.ndarray) -> Iterator[np.ndarray]:
-            for kind in self.kinds:
-                yield from at_levels(signal, noise_for(signal, rate, kind, noises if kind == OWN_NOISE else ()), LEVELS)
-            if rooms:
-                yield in_room(signal, rooms)
-
-        def extract(signal: np.ndarray, _text: str | None) -> Features:
-            versions = enumerate(features(each, None) for each in spoilt(signal))
-            return {f"{number}/{name}": array for number, version in versions for name, array in version.items()}
-
-        positions = np.unique(np.concatenate([fold.test for fold in job.plan.folds])).tolist()
-        recordings = [job.audit.corpus.recordings[position] for position in positions]
-        identity = f"{runner.front_end.identity()} {self.identity}"
-        return dict(
-            zip(positions, cached_features(extract, identity, recordings, [None] * len(positions), rate), strict=True)
-        )
-
-
-def _sounds_in(folder: Path) -> list[Path]:
-    paths = media_in(folder)
-    for path in paths:
-        sound = load_audio(path)
-        if not (np.isfinite(sound).all() and sound.any()):
-            raise InputError(f"{path} is silent or has non-finite samples; take it out of {folder}.")
-    return paths
+from rbafe.studies.noise_probe import LEVELS, Condition
 
 
 def robustness_sections(outcomes: Sequence[Outcome]) -> list[Section]:

@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,10 @@ import rbafe
 from dementia import DementiaClassifier, DementiaRegressor
 from rbafe import InputError, RbafeClassifier, RbafeEmbedder, RbafeRegressor
 from rbafe.core.api import fitted
+from rbafe.core.api.heard import Heard
+from rbafe.core.corpora.frames import recordings_in
+from rbafe.core.recording import Recording, Source
+from rbafe.core.settings import DataSettings
 from tests.api.conftest import QUICK, changes, global_state
 
 HALVES = GroupKFold(2, shuffle=True, random_state=0)
@@ -153,3 +158,25 @@ def test_a_pipeline_is_not_tested_on_what_its_run_learnt_from(trained, people, d
     np.testing.assert_allclose(pipeline[0].transform(paths[:2]), trained.result.model.embed(paths[:2]), atol=1e-3)
     with pytest.raises(InputError, match="The run learnt from"):
         pipeline.predict(paths[8:10])
+
+
+RESPELLINGS = [("007", "7"), ("7", "7.0"), ("P07", "p-7"), ("Ann Lee", "annlee"), ("１２", "12")]
+
+
+@pytest.mark.parametrize(("heard", "returning"), RESPELLINGS)
+def test_a_respelled_speaker_is_known_again(people, heard, returning):
+    first, second = (Recording(path, Source(Path(path))) for path in people.path[:2])
+    guards = [Heard([replace(first, speaker=heard)]), Heard([], {"audio": [], "speakers": [heard]})]
+    for guard in guards:
+        guard.refuse([replace(second, speaker=f"{returning}1x"), second])
+        with pytest.raises(InputError, match="was heard in training"):
+            guard.refuse([replace(second, speaker=returning)])
+
+
+def test_an_embedder_knows_the_speakers_of_its_run(trained, people):
+    returning = people[2:3].assign(speaker=trained.result.record["heard"]["speakers"][0])
+    with pytest.raises(InputError, match="was heard in training"):
+        RbafeEmbedder(trained.result).fit(people[:2]).transform(returning)
+    RbafeEmbedder(trained.result, different_people=True).fit(people[:2]).heard_.refuse(
+        recordings_in(returning, DataSettings())
+    )

@@ -7,15 +7,17 @@ import tensorflow as tf
 
 from dementia import model as dementia_model
 from dementia.settings import DementiaSettings
-from rbafe.core.backend import device_and_precision, dtype_policy
+from rbafe.core.backend import dtype_policy
 from rbafe.core.cache import Entry
-from rbafe.core.model.network import Examples
+from rbafe.core.model.examples import Examples
 from rbafe.core.task import Task
+from rbafe.core.training.checkpoints import copy_variables
+from rbafe.core.training.devices import device_and_precision
 from rbafe.core.training.optimizers import optimizer_for
 from rbafe.core.training.replicas import devices_for, strategy_for
-from rbafe.core.training.trainer import Trainer, copy_variables
+from rbafe.core.training.trainer import Trainer
 from rbafe.features import six
-from rbafe.model import RBAFE
+from rbafe.network import RBAFE
 from rbafe.settings import RbafeSettings
 from tests.core.test_runs import TINY
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from rbafe.core.cache import cached_features
+from rbafe.core.cache import Extraction, cached_features
 from rbafe.core.recording import Recording, Source
 
 RATE = 16000
@@ -26,7 +26,7 @@ class Corpus:
 
     def entry(self, identity="v1", text=None, **source):
         recording = Recording("a.wav", Source(self.path, **source))
-        return cached_features(self.extract, identity, [recording], [text], RATE)[0]
+        return cached_features([Extraction(identity, self.extract)], recording, text, RATE)[0]
 
 
 @pytest.fixture

@@ -88,8 +88,8 @@ def test_default_folders_are_numbered_and_an_unfinished_one_is_taken_up(tmp_path
     Path("runs/x/metrics.json").touch()
     with pytest.raises(KeyboardInterrupt), workspace(Path("runs/x-2"), "mine", "data"):
         raise KeyboardInterrupt
-    assert choose_folder(None, "x", "mine", overwrite=False) == Path("runs/x-2")
-    assert choose_folder(None, "x", "other", overwrite=False) == Path("runs/x-3")
+    assert choose_folder(None, "x", lambda folder: "mine", overwrite=False) == Path("runs/x-2")
+    assert choose_folder(None, "x", lambda folder: "other", overwrite=False) == Path("runs/x-3")
 
 
 def test_finished_folds_are_kept_only_for_the_same_data(tmp_path):

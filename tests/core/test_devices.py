@@ -12,10 +12,10 @@ import tensorflow as tf
 from dementia.settings import DementiaSettings
 from rbafe.core import backend
 from rbafe.core.task import Task
-from rbafe.core.training import selftest, trainer
+from rbafe.core.training import checkpoints, devices, losses, selftest, trainer
 from rbafe.core.training.optimizers import FusedAdam, optimizer_for
 from rbafe.features import six
-from rbafe.model import RBAFE
+from rbafe.network import RBAFE
 from rbafe.settings import FAMILY, RbafeSettings
 from tests.core.test_runs import TINY
 
@@ -25,7 +25,7 @@ def no_gpu(monkeypatch):
     for name in ("list_physical_devices", "get_visible_devices"):
         monkeypatch.setattr(tf.config, name, lambda kind=None: [])
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    backend._tell_of_unseen_gpu.cache_clear()
+    devices._tell_of_unseen_gpu.cache_clear()
 
 
 @pytest.mark.parametrize(("capability", "precision"), [((6, 0), "float32"), ((7, 0), "mixed_float16")])
@@ -33,8 +33,8 @@ def test_auto_is_mixed_on_a_gpu_with_tensor_cores(monkeypatch, capability, preci
     details = {"device_name": "Card", "compute_capability": capability}
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["card"])
     monkeypatch.setattr(tf.config.experimental, "get_device_details", lambda gpu: details)
-    assert backend.device_and_precision(RbafeSettings(batch_size=1)) == ("GPU (Card)", precision)
-    assert backend.device_and_precision(RbafeSettings(precision="float32"))[1] == "float32"
+    assert devices.device_and_precision(RbafeSettings(batch_size=1)) == ("GPU (Card)", precision)
+    assert devices.device_and_precision(RbafeSettings(precision="float32"))[1] == "float32"
 
 
 @pytest.mark.parametrize(
@@ -47,24 +47,24 @@ def test_auto_is_mixed_on_a_gpu_with_tensor_cores(monkeypatch, capability, preci
     ],
 )
 def test_a_cpu_uses_bfloat16_only_natively_and_to_fine_tune(no_gpu, monkeypatch, tmp_path, flags, settings, precision):
-    monkeypatch.setattr(backend, "CPU_INFO", tmp_path / "cpuinfo")
-    backend.CPU_INFO.write_text(f"flags\t: {flags}\n")
-    assert backend.device_and_precision(settings)[1] == precision
+    monkeypatch.setattr(devices, "CPU_INFO", tmp_path / "cpuinfo")
+    devices.CPU_INFO.write_text(f"flags\t: {flags}\n")
+    assert devices.device_and_precision(settings)[1] == precision
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a shell script")
 def test_a_run_names_once_the_gpu_that_tensorflow_cannot_see(no_gpu, monkeypatch, tmp_path, capsys):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert backend.unseen_gpu() is None
+    assert devices.unseen_gpu() is None
     (tmp_path / "nvidia-smi").touch(0o755)
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho No devices were found; exit 6\n")
-    assert backend.unseen_gpu() is None
+    assert devices.unseen_gpu() is None
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho NVIDIA T4; echo NVIDIA T4\n")
     for _ in range(2):
-        backend.device_and_precision(RbafeSettings())
+        devices.device_and_precision(RbafeSettings())
     assert capsys.readouterr().err.count("cannot see this computer's NVIDIA T4,") == 1
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
-    assert backend.unseen_gpu() is None
+    assert devices.unseen_gpu() is None
 
 
 def test_fused_adam_takes_the_steps_of_keras_adam():
@@ -96,7 +96,7 @@ def test_loss_scaling_saves_a_gradient_too_small_for_float16_and_skips_one_too_l
 def test_rmse_has_the_value_and_gradient_of_its_formula():
     truth, prediction = tf.constant([[1.0], [2.0], [6.0]]), tf.Variable([[0.0], [4.0], [3.0]])
     with tf.GradientTape() as tape:
-        loss = trainer.RootMeanSquaredError()(truth, prediction)
+        loss = losses.RootMeanSquaredError()(truth, prediction)
     assert loss.numpy() == pytest.approx((14 / 3) ** 0.5)
     np.testing.assert_allclose(tape.gradient(loss, prediction), (prediction - truth) / (3 * loss), rtol=1e-6)
 
@@ -104,16 +104,16 @@ def test_rmse_has_the_value_and_gradient_of_its_formula():
 def test_a_large_network_is_written_seldom_and_still_ends_with_its_best_weights(monkeypatch, tmp_path):
     model, clock = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)]), [0]
     model.compile("sgd")
-    monkeypatch.setattr(trainer, "CHECKPOINT_VALUES", 3)  # the weight, the count of steps and the learning rate
-    monkeypatch.setattr(trainer, "monotonic", lambda: clock[0])
-    progress = trainer.Progress(model, tmp_path)
+    monkeypatch.setattr(checkpoints, "CHECKPOINT_VALUES", 3)  # the weight, the count of steps and the learning rate
+    monkeypatch.setattr(checkpoints, "monotonic", lambda: clock[0])
+    progress = checkpoints.Progress(model, tmp_path)
     for epoch, loss in enumerate([3, 2, 4, 1, 5], 1):
         clock[0] += 25
         model.weights[0].assign([[epoch]])
         progress.add_epoch({"validation_loss": loss})
     progress.restore_best()
     assert model.get_weights()[0] == 4
-    resumed = trainer.Progress(model, tmp_path)
+    resumed = checkpoints.Progress(model, tmp_path)
     assert (len(resumed.history), model.get_weights()[0]) == (3, 3)
     resumed.restore_best()
     assert model.get_weights()[0] == 2

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbafe.core.audio import archives, decoder
-from rbafe.core.audio.reading import JOIN_SECONDS, fingerprint, load_audio, read_source, resample, survey, usable
+from rbafe.core.audio.hashes import fingerprint
+from rbafe.core.audio.reading import JOIN_SECONDS, load_audio, read_source, resample, survey, usable
 from rbafe.core.cache_folder import cache_folder
 from rbafe.core.corpora.turns import merged
 from rbafe.core.errors import AudioError, InputError

@@ -17,8 +17,8 @@ from dementia import words
 from dementia.settings import FAMILY
 from dementia.spectrogram import FLOOR_DB, SpectrogramImage
 from rbafe.core.configuration import resolve_settings
-from rbafe.core.corpora.demo import RATE, synthetic_voice
 from rbafe.core.signal.level import find_speech
+from rbafe.core.signal.synthetic import RATE, synthetic_voice
 from rbafe.core.training.job import prepare
 from rbafe.core.training.runner import run
 from rbafe.core.training.trainer import Trainer

@@ -11,8 +11,8 @@ import yaml
 
 import rbafe
 from rbafe.core.audio import reading
-from rbafe.core.corpora.demo import RATE
 from rbafe.core.recording import Source
+from rbafe.core.signal.synthetic import RATE
 from rbafe.layers import ARSLIFBiLSTM
 from rbafe.settings import RbafeSettings
 

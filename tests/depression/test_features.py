@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 import rbafe
 from rbafe.core.audio.reading import JOIN_SECONDS
-from rbafe.core.corpora.demo import RATE as DEMO_RATE
-from rbafe.core.corpora.demo import synthetic_voice
-from rbafe.core.model.scorer import on_waveforms
+from rbafe.core.model.tracing import on_waveforms
 from rbafe.core.signal.level import find_speech
-from rbafe.model import AcousticFrontEnd
+from rbafe.core.signal.synthetic import RATE as DEMO_RATE
+from rbafe.core.signal.synthetic import synthetic_voice
+from rbafe.front_end import AcousticFrontEnd
 
 RATE = 22050
 

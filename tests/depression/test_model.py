@@ -6,12 +6,12 @@ from scipy.special import softmax
 
 from rbafe.core.cache import Entry
 from rbafe.core.configuration import resolve_settings
-from rbafe.core.model.network import Examples
+from rbafe.core.model.examples import Examples
 from rbafe.core.task import Task
 from rbafe.core.training.batches import Batches
 from rbafe.core.training.trainer import Trainer
 from rbafe.features import six, summary
-from rbafe.model import RBAFE
+from rbafe.network import RBAFE
 from rbafe.settings import FAMILY, RbafeSettings
 
 CLASSES, SCORE = Task("label", ("a", "b", "c")), Task("score", score_range=(0, 63))

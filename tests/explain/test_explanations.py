@@ -17,11 +17,12 @@ import rbafe
 from benchmarks.explanations import moves
 from dementia import explain as words
 from rbafe.core.commands.predict import main
-from rbafe.core.corpora.demo import RATE
 from rbafe.core.explain import explainer
 from rbafe.core.explain.destination import choose_page
 from rbafe.core.explain.explaining import explainer_for, in_file
 from rbafe.core.inputs import list_recordings
+from rbafe.core.model.given import Waveform
+from rbafe.core.signal.synthetic import RATE
 from rbafe.explain import COLUMNS, ENCODER
 from rbafe.features import six, summary
 from tests.core.test_runs import TINY
@@ -111,7 +112,7 @@ def test_a_model_knows_what_its_training_data_were_like(model, demo_folder):
 
 def test_each_statistic_belongs_to_the_feature_that_it_is_made_of(model, demo_folder):
     assert sorted(np.concatenate([statistics for _, statistics in COLUMNS.values()])) == list(range(summary.SIZE))
-    frames = explainer_for(model, model.hear_array(clip(demo_folder, 1), RATE, None)).features["frames"].astype("f4")
+    frames = explainer_for(model, model.hear(Waveform(clip(demo_folder, 1), RATE))).features["frames"].astype("f4")
     frames[::3, six.PITCH] = 0  # The demo has no unvoiced sounds.
     before = summary.summarise(frames, model.settings.sample_rate)
     for name, (columns, statistics) in COLUMNS.items():
@@ -124,7 +125,7 @@ def test_each_statistic_belongs_to_the_feature_that_it_is_made_of(model, demo_fo
 
 def assert_features_are_the_whole_answer(model, demo_folder, names):
     """With all of them taken away, nothing is left to tell a control from a case."""
-    pair = [explainer_for(model, model.hear_array(clip(demo_folder, each), RATE, None)) for each in (0, 1)]
+    pair = [explainer_for(model, model.hear(Waveform(clip(demo_folder, each), RATE))) for each in (0, 1)]
     assert set(pair[0].findings()["features"].feature) == set(names)
     assert abs(pair[0].whole - pair[1].whole) > 0.1
     control, case = (each.value(each.without(names)) for each in pair)

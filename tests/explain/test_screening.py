@@ -8,8 +8,8 @@ from scipy.signal import lfilter
 from rbafe.core.audio.reading import load_audio, resample
 from rbafe.core.checks.screening import measure, screen, usual
 from rbafe.core.checks.speech import Kind
-from rbafe.core.corpora.demo import RATE, synthetic_voice
 from rbafe.core.errors import AudioError
+from rbafe.core.signal.synthetic import RATE, synthetic_voice
 
 TIME = np.arange(4 * RATE) / RATE
 WHITE = np.random.default_rng(0).normal(size=len(TIME))

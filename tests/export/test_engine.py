@@ -12,7 +12,7 @@ from rbafe.core.model import engine, graph_cache
 from rbafe.core.model.engine import Engine, prepare_predictions
 from rbafe.core.model.graph_cache import cached_graph, code_version
 from rbafe.core.model.saved import open_run
-from rbafe.core.model.scorer import on_waveforms
+from rbafe.core.model.tracing import on_waveforms
 from rbafe.settings import FAMILY
 
 

@@ -8,8 +8,8 @@ from sklearn.linear_model import Ridge
 
 from rbafe.core.model import blend, linear_path
 from rbafe.core.model.blend import Columns, fit_blend
+from rbafe.core.model.examples import Examples
 from rbafe.core.model.linear_path import BlendedPath, LinearPath, Part
-from rbafe.core.model.network import Examples
 from rbafe.core.task import Task
 
 

@@ -9,7 +9,7 @@ import rbafe
 from rbafe.core.configuration import resolve_settings
 from rbafe.core.errors import InputError
 from rbafe.core.evaluation.stored import read_record
-from rbafe.core.training.corpus_features import corpus_examples
+from rbafe.core.training.corpus_features import corpus_features
 from rbafe.core.training.job import prepare
 from rbafe.core.training.runner import run
 from rbafe.model import build_front_end
@@ -61,7 +61,10 @@ def test_the_detector_listens_through_a_speech_encoder(clinics, tmp_path):
 
 def test_only_what_is_learnt_from_is_copied(trained):
     job = prepare(FAMILY, resolve_settings(FAMILY, trained / "config.yaml", {}))
-    examples, fold = corpus_examples(build_front_end(job.settings), job), job.plan.folds[0]
+    examples, fold = (
+        corpus_features(build_front_end(job.settings), job, copies=job.settings.copies).examples,
+        job.plan.folds[0],
+    )
     augmented, origins = examples.at(fold.train).with_copies()
     assert len(set(augmented.entries)) == 2 * len(fold.train)
     assert augmented.speakers.tolist() == job.speakers[fold.train][origins].tolist()

@@ -20,7 +20,8 @@ from dementia.encoders.text import _BERT_BLOCK
 from dementia.vocabulary import read_vocabulary
 from rbafe.core import cache
 from rbafe.core.audio import reading
-from rbafe.core.model.network import FrontEnd, Network
+from rbafe.core.model.front_end import FrontEnd
+from rbafe.core.model.network import Network
 from rbafe.core.pretrained import checkpoint
 from rbafe.core.studies.running import run_arms
 from rbafe.core.studies.study import Arm
@@ -75,7 +76,8 @@ def counts(monkeypatch):
 
 
 # One decoding is for the audit and one for the features.
-ONCE = {"decodes": 2 * RECORDINGS, "extractions": RECORDINGS, "cache checks": RECORDINGS}
+# A recording's two entries are its features and its conditions.
+ONCE = {"decodes": 2 * RECORDINGS, "extractions": 2 * RECORDINGS, "cache checks": 2 * RECORDINGS}
 ONCE |= {"front ends": 1, "hashes of weights": 1, "checkpoint reads": 1}
 
 
@@ -98,6 +100,13 @@ def test_fine_tuned_encoders_are_read_once_and_start_afresh(recipe, counts, tmp_
     one, other = run_arms(study, plan(study, tmp_path / "study", dementia.settings.FAMILY, **settings))
     assert counts() == ONCE
     pd.testing.assert_frame_equal(one.rows, other.rows)
+
+
+@pytest.mark.integration
+def test_augmented_copies_cost_no_further_decoding_or_hashing(recipe, counts, tmp_path):
+    job = plan(dementia.studies.depth(), tmp_path / "study", dementia.settings.FAMILY, **recipe, copies=3)[0].job
+    assert {len(each) for each in load_inputs(job).features.examples.copies.values()} == {3}
+    assert (counts()["decodes"], counts()["hashes of weights"]) == (2 * RECORDINGS, 1)
 
 
 def test_no_arm_changes_the_features_that_it_shares():

@@ -16,7 +16,7 @@ from rbafe.core.configuration import resolve_settings
 from rbafe.core.errors import InputError
 from rbafe.core.training import runner
 from rbafe.core.training.job import prepare
-from rbafe.core.training.run_folder import choose_folder
+from rbafe.core.training.run_folder import require_free
 from rbafe.core.tuning import trials
 from rbafe.core.tuning.folder import choose_tuned_folder
 from rbafe.core.tuning.plan import Method, plan_searches
@@ -89,7 +89,7 @@ def test_a_run_or_another_search_is_not_overwritten(tmp_path, monkeypatch, table
     with pytest.raises(InputError, match="unfinished run with other settings"):
         choose_tuned_folder(tmp_path / "run", job.settings, Method({"units": [5]}, 2, 2), overwrite=False)
     with pytest.raises(InputError, match="unfinished search"):
-        choose_folder(tmp_path / "run", "", "a config for train", overwrite=False)
+        require_free(tmp_path / "run", "a config for train", overwrite=False)
     (tmp_path / "metrics.json").touch()
     with pytest.raises(InputError, match="already holds a run"):
         choose_tuned_folder(tmp_path, job.settings, method, overwrite=False)

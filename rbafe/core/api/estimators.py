@@ -12,12 +12,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from rbafe.core.api import fitted
-from rbafe.core.api.isolation import isolated
 from rbafe.core.api.samples import sample_manifest, sample_recordings
-from rbafe.core.api.toolkit import plain_values, start_keras
+from rbafe.core.api.toolkit import plain_values
+from rbafe.core.backend import start_keras
 from rbafe.core.configuration import resolve_settings
 from rbafe.core.corpora.frames import temporary_manifest
 from rbafe.core.errors import InputError
+from rbafe.core.isolation import isolated
 from rbafe.core.model.family import Family
 from rbafe.core.recording import Recording
 from rbafe.core.settings import Settings

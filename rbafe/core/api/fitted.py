@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from rbafe.core.api.heard import Heard
-from rbafe.core.backend import device_and_precision
+from rbafe.core.cache import Features
 from rbafe.core.checks.audit import Audit
 from rbafe.core.model.family import Family
-from rbafe.core.model.scorer import Scorer, on_features, stacked
+from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.tracing import answers_for, on_features
 from rbafe.core.recording import Corpus, Recording
 from rbafe.core.settings import Settings
 from rbafe.core.training import runner
 from rbafe.core.training.corpus_features import corpus_features
+from rbafe.core.training.devices import device_and_precision
 from rbafe.core.training.job import Job, audit_corpus, read_all_words
 from rbafe.core.training.splits import Plan, make_plan, speaker_means
 from rbafe.core.training.start import plan_start
@@ -34,20 +36,15 @@ class Fitted:
         settings, unknown = self.scorer.settings, np.full(len(recordings), np.nan)
         audit = Audit(Corpus("X", tuple(recordings)), self.scorer.task, unknown, (), (), (), ())
         job = Job(family, settings, audit, unknown, read_all_words(family, audit, settings), Plan((), unknown, "", ()))
-        return stacked(self._answer(entry.read()) for entry in corpus_features(self.scorer.front_end, job))
-
-    def _answer(self, features: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        if not self._graphs:
-            self._graphs.append(on_features(self.scorer, features))
-        return self._graphs[0](features)
+        return answers_for(self._answer, corpus_features(self.scorer.front_end, job).examples.entries)
 
     @cached_property
-    def _graphs(self) -> list[Callable[[Any], dict[str, np.ndarray]]]:
-        return []
+    def _answer(self) -> Callable[[Features], Features]:
+        return on_features(self.scorer.answer)
 
     def __getstate__(self) -> dict[str, Any]:
         """A traced graph cannot be sent to another process, as `n_jobs` does with a fitted estimator."""
-        return {name: value for name, value in vars(self).items() if name != "_graphs"}
+        return {name: value for name, value in vars(self).items() if name != "_answer"}
 
 
 def fit(family: Family, settings: Settings) -> Fitted:
@@ -58,10 +55,8 @@ def fit(family: Family, settings: Settings) -> Fitted:
         for number, fold in enumerate(folds):
             fold_runner.run(number, fold, nobody, keep=True, title=f"Network {number + 1} of {len(folds)}")
         scorer = Scorer(fold_runner.front_end, [fold_runner.kept_network(number) for number in range(len(folds))], {})
-    earlier = job.start.heard if job.start else {"audio": [], "speakers": []}
-    heard = Heard(
-        job.audit.corpus.recordings, earlier["audio"], [] if settings.different_people else earlier["speakers"]
-    )
+    earlier = job.start.heard if job.start else None
+    heard = Heard(job.audit.corpus.recordings, earlier, different_people=settings.different_people)
     return Fitted(scorer, np.unique(job.speakers[folds[0].validation]).tolist(), heard)
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rbafe.core.evaluation.intervals import estimates_table
-from rbafe.core.evaluation.results import ON_THE_TERMINAL, SYNTHETIC, metrics_table, results_table, who_was_tested
 from rbafe.core.evaluation.stored import read_predictions, read_record
+from rbafe.core.evaluation.wording import ON_THE_TERMINAL, SYNTHETIC, metrics_table, results_table, who_was_tested
 from rbafe.core.report import run_report
 from rbafe.core.report.page import Section, file_name, fragment
 from rbafe.core.spreadsheet import unescape

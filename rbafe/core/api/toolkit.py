@@ -1,11 +1,8 @@
 """Checking, training and evaluating. Every mistake in the input is found before TensorFlow is imported."""
 
-import hashlib
-import importlib
-import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,28 +11,23 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.api.check import Check
-from rbafe.core.api.isolation import isolated
+from rbafe.core.api.kept_table import settings_in
+from rbafe.core.backend import start_keras
 from rbafe.core.configuration import resolve_settings, to_yaml
 from rbafe.core.corpora import frames
 from rbafe.core.errors import InputError
-from rbafe.core.files import write_text
+from rbafe.core.isolation import isolated
 from rbafe.core.model.family import Family
-from rbafe.core.model.saved import open_run
+from rbafe.core.model.saved import SavedRun, open_run
 from rbafe.core.settings import Settings
 from rbafe.core.training.job import prepare, run_name, with_absolute_paths
-from rbafe.core.training.run_folder import MODEL, choose_folder, remove_search
+from rbafe.core.training.run_folder import MODEL, choose_folder, remove_search, require_free
 
 if TYPE_CHECKING:
     from rbafe.core.api.result import Result
 
 Place: TypeAlias = str | os.PathLike[str]
 Dataset: TypeAlias = Place | pd.DataFrame
-
-
-def start_keras() -> None:
-    """Import Keras as the caller has set it up."""
-    if (backend := importlib.import_module("keras").backend.backend()) != "tensorflow":
-        raise InputError(f"Keras is running on {backend}; set KERAS_BACKEND=tensorflow before it is imported.")
 
 
 @dataclass(frozen=True)
@@ -70,9 +62,14 @@ class Toolkit:
         """
         with _chosen(dataset, settings) as chosen:
             resolved = with_absolute_paths(self._resolve(config, chosen))
-            folder = _run_folder(out, dataset, resolved, overwrite=overwrite)
+            folder = choose_folder(
+                out,
+                run_name(resolved),
+                lambda folder: to_yaml(settings_in(folder, dataset, resolved)),
+                overwrite=overwrite,
+            )
             job = prepare(self.family, resolved)
-        job = replace(job, settings=_keep_table(dataset, job.settings, folder))
+        job = replace(job, settings=settings_in(folder, dataset, job.settings, save=True))
         self.start()
         from rbafe.core.api.result import Result
         from rbafe.core.training.runner import run
@@ -108,17 +105,23 @@ class Toolkit:
         saved = open_run(self.family, run, {})
         if Path(out, MODEL).exists():
             raise InputError(f"{out} holds a trained run, whose results would be lost; choose another --out.")
-        folder = choose_folder(Path(out), "", "", overwrite=overwrite)
+        folder = require_free(Path(out), "", overwrite=overwrite)
         with _chosen(dataset, settings) as chosen:
             job, transfer = prepare_transfer(saved, chosen, same_scale=same_scale)
-        job = replace(job, settings=_keep_table(dataset, job.settings, folder))
+        job = replace(job, settings=settings_in(folder, dataset, job.settings, save=True))
         self.start()
         from rbafe.core.api.result import Result
-        from rbafe.core.retest import retest
+        from rbafe.core.training.retest import retest
 
         with isolated():
             retest(saved, job, transfer, folder)
         return Result(folder)
+
+    def open(self, run: Place, settings: Mapping[str, Any]) -> SavedRun:
+        """A run that is about to be loaded."""
+        saved = open_run(self.family, os.fspath(run), plain_values(settings))
+        self.start()
+        return saved
 
     def _resolve(self, config: Place | None, chosen: Mapping[str, Any]) -> Settings:
         return resolve_settings(self.family, None if config is None else os.fspath(config), chosen)
@@ -139,35 +142,3 @@ def _chosen(dataset: Dataset | None, settings: Mapping[str, Any]) -> Iterator[di
             yield plain_values({**settings, "dataset": path})
     else:
         yield plain_values(settings if dataset is None else {**settings, "dataset": dataset})
-
-
-def _run_folder(out: Place | None, dataset: Dataset | None, settings: Settings, *, overwrite: bool) -> Path:
-    if not isinstance(dataset, pd.DataFrame):
-        given = None if out is None else Path(out)
-        return choose_folder(given, run_name(settings), to_yaml(settings), overwrite=overwrite)
-
-    def claim(folder: Path) -> Path:
-        """A table's config names its copy in the folder, so it differs from one folder to the next."""
-        return choose_folder(folder, "", to_yaml(_table_copy(dataset, settings, folder)[0]), overwrite=overwrite)
-
-    for number in itertools.count(1) if out is None else ():
-        with suppress(InputError):
-            return claim(Path("runs", "table" if number == 1 else f"table-{number}"))
-    return claim(Path(out or ""))
-
-
-def _table_copy(table: pd.DataFrame, settings: Settings, folder: Path) -> tuple[Settings, Path, str]:
-    """The settings that name the copy, its path and its text. Named by content, it never replaces another file."""
-    text = frames.manifest_text(frames.columns_in_use(frames.as_manifest(table), settings))
-    path = folder.absolute() / f"data-{hashlib.sha256(text.encode()).hexdigest()[:8]}" / frames.NAME
-    return settings.model_copy(update={"dataset": str(path)}), path, text
-
-
-def _keep_table(dataset: Dataset | None, settings: Settings, folder: Path) -> Settings:
-    """Save a table in the run's folder, so that config.yaml can repeat the run."""
-    if not isinstance(dataset, pd.DataFrame):
-        return settings
-    settings, path, text = _table_copy(dataset, settings, folder)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_text(path, text)
-    return settings

@@ -1,6 +1,5 @@
 """From a file to the participant's mono signal: decode, cut, mix, check and resample, a block at a time."""
 
-import functools
 import hashlib
 import itertools
 import math
@@ -12,10 +11,9 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from rbafe.core.audio.decoder import TOO_LONG, Decoder, open_bytes, open_decoder
+from rbafe.core.audio.decoder import TOO_LONG, Decoder, open_decoder
 from rbafe.core.errors import AudioError
 from rbafe.core.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, MIN_SECONDS
-from rbafe.core.memo import file_state, remembered
 from rbafe.core.recording import Source, Span
 
 JOIN_SECONDS = 0.12  # Digital silence between turns, so that no pitch or jitter frame spans a join.
@@ -100,30 +98,6 @@ def resample(signal: np.ndarray, from_rate: int, to_rate: int) -> np.ndarray:
     _check_rate(to_rate)
     signal = np.ascontiguousarray(signal, dtype=np.float32)
     return signal if from_rate == to_rate else soxr.resample(signal, from_rate, to_rate)
-
-
-def fingerprint(source: Source) -> str:
-    """A hash of the file's content, the channel and the turns. Raises AudioError if the file cannot be read."""
-    turns = source.turns and [(float(start), float(end)) for start, end in source.turns]
-    return hashlib.sha256(repr((content_hash(source), source.channel, turns)).encode()).hexdigest()
-
-
-def content_hash(source: Source) -> str:
-    """A hash of the file, or of the archive's member. It is computed again only when the file changes."""
-    whole = Source(source.path, source.member)
-    with open_bytes(Source(source.path)):
-        state = file_state(source.path)
-    return _content_hash(whole, state)
-
-
-@functools.lru_cache(maxsize=2**18)
-def _content_hash(source: Source, state: object) -> str:
-    def compute() -> str:
-        with open_bytes(source) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-
-    # Reaching a member can mean unpacking gigabytes, so its hash outlives the process.
-    return remembered(("member", state, source.member), compute) if source.member else compute()
 
 
 def _cut(decoder: Decoder, channel: int | None, turns: tuple[Span, ...] | None) -> Iterator[Piece]:

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tabulate import tabulate
 
-from rbafe.core.audio.reading import AudioFacts, content_hash
+from rbafe.core.audio.hashes import content_hash
+from rbafe.core.audio.reading import AudioFacts
 from rbafe.core.checks.confounds import confounds
 from rbafe.core.checks.leaks import repeated_audio, speaker_leaks, speakers_across, where
 from rbafe.core.checks.survey import survey_all
+from rbafe.core.corpora.manifest_row import manifest_row
 from rbafe.core.errors import InputError
-from rbafe.core.recording import Corpus, Recording, Span
+from rbafe.core.recording import Corpus, Recording
 from rbafe.core.settings import DataSettings
 from rbafe.core.targets import TargetError, read_targets
 from rbafe.core.task import Task
@@ -62,7 +64,7 @@ class Audit:
         """The table as loaded, with `seconds`. Paths are absolute, so it is a manifest wherever it is saved."""
         import pandas as pd  # Here, since a plain check is done in the time that this import takes.
 
-        frame = pd.DataFrame([_manifest_row(recording) for recording, _ in self.loaded], dtype=object)
+        frame = pd.DataFrame([manifest_row(recording) for recording, _ in self.loaded], dtype=object)
         frame = frame.dropna(axis="columns", how="all").drop(columns="seconds", errors="ignore")
         return frame.assign(seconds=[seconds for _, seconds in self.loaded])
 
@@ -197,28 +199,3 @@ def _lone_classes(recordings: Sequence[Recording], task: Task, targets: np.ndarr
         for index, name in enumerate(task.classes)
         if len(task.classes) > 2 and len(members[index]) == 1
     ]
-
-
-def _manifest_row(recording: Recording) -> dict[str, object]:
-    def listed(spans: Sequence[Span] | None) -> str | None:
-        edges = [
-            [f"{edge:.6f}".rstrip("0").rstrip(".") if math.isfinite(edge) else "" for edge in span]
-            for span in spans or ()
-        ]
-        return " ".join(f"{start}-{end}" for start, end in edges) or None
-
-    source = recording.audio
-    return {
-        "path": str(source.path.absolute()),
-        "member": source.member,
-        "speaker": recording.speaker,
-        "session": recording.session,
-        "split": recording.split,
-        "fold": recording.fold,
-        **dict.fromkeys(["label", "score", "sex", "age"]),
-        **recording.values,
-        "transcript": recording.transcript and str(recording.transcript.absolute()),
-        "channel": source.channel,
-        "turns": "0-0" if source.turns == () else listed(source.turns),
-        "interviewer_turns": listed(recording.interviewer_turns),
-    }

@@ -1,10 +1,11 @@
-"""Cheap acoustic measures of a bounded excerpt: pitch, articulation, noise and bandwidth. NumPy and soxr alone."""
+"""Cheap acoustic measures of a bounded excerpt: pitch, articulation, noise and bandwidth."""
 
 from typing import NamedTuple
 
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 PIECES, PIECE_SECONDS = 6, 3
 
@@ -63,7 +64,7 @@ def bandwidth(samples: np.ndarray, sample_rate: int) -> float:
     frames = samples[: len(samples) // size * size].reshape(-1, size)
     order = np.argsort(np.einsum("ij,ij->i", frames, frames))[len(frames) // 2 :]
     chosen = frames[order[:: -1 - len(order) // 128]]
-    power = np.square(np.abs(np.fft.rfft(chosen * np.blackman(size)))).mean(axis=0)
+    power = np.square(np.abs(fft.rfft(chosen * np.blackman(size)))).mean(axis=0)
     return float(np.flatnonzero(power >= power.max() * 10 ** (-BAND_DB / 10))[-1] * sample_rate / size)
 
 
@@ -71,7 +72,7 @@ def listen(samples: np.ndarray, sample_rate: int) -> Sound:
     """`samples` are an `excerpt`."""
     frames = sliding_window_view(soxr.resample(samples, sample_rate, RATE, "LQ"), FRAME)[::HOP]
     windowed = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(FRAME).astype("float32")
-    power = np.square(np.abs(np.fft.rfft(windowed, FFT))) + 1e-18
+    power = np.square(np.abs(fft.rfft(windowed, FFT))) + 1e-18
     bands = np.add.reduceat(power, BAND_EDGES, axis=1)[:, :-1]
     total = bands.sum(axis=1)
     top = np.quantile(total, 0.98)
@@ -124,10 +125,10 @@ def _pitch(power: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.nd
     kernel = np.hanning(49)  # 600 Hz, wider than the gap between harmonics
     smooth = np.convolve(np.pad(background, len(kernel) // 2, "reflect"), kernel / kernel.sum(), "valid")
     smooth = (smooth + 1e-3 * smooth[BAND_EDGES[0] :].max()).astype("float32")
-    hertz = np.fft.rfftfreq(FFT, 1 / RATE).astype("float32")
+    hertz = fft.rfftfreq(FFT, 1 / RATE).astype("float32")
     low_harmonics = np.clip((hertz - 50) / 100, 0, 1) / (1 + (hertz / 1200) ** 4)
-    correlation = np.fft.irfft((np.maximum(np.sqrt(power / smooth) - 1, 0) + 1e-6) * low_harmonics)
-    of_window = np.fft.irfft(np.abs(np.fft.rfft(np.hanning(FRAME), FFT)))
+    correlation = fft.irfft((np.maximum(np.sqrt(power / smooth) - 1, 0) + 1e-6) * low_harmonics)
+    of_window = fft.irfft(np.abs(fft.rfft(np.hanning(FRAME), FFT)))
     near = slice(SHORTEST_LAG - 1, LONGEST_LAG + 1)
     correlation = correlation[:, near] / correlation[:, :1] / np.sqrt(of_window[near] / of_window[0], dtype="float32")
 

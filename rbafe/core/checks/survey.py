@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from rbafe.core.audio import reading
+from rbafe.core.audio.hashes import fingerprint
 from rbafe.core.errors import AudioError
 from rbafe.core.memo import remembered
 from rbafe.core.progress import map_in_threads
@@ -19,7 +20,7 @@ def survey_one(recording: Recording) -> reading.AudioFacts | str:
     if recording.problem:
         return recording.problem
     try:
-        key = "survey", reading.fingerprint(recording.audio)
+        key = "survey", fingerprint(recording.audio)
         return reading.AudioFacts(**remembered(key, lambda: asdict(reading.survey(recording.audio))))
     except AudioError as error:  # Not remembered: the cause may be a network drive, and not the file.
         return str(error)

@@ -1,4 +1,3 @@
-import gc
 import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
@@ -33,12 +32,9 @@ def _predict(family: "Family", arguments: Namespace) -> int:
     page = choose_page(arguments.page, len(recordings)) if arguments.explain or arguments.page else None
     if saved.about["synthetic"]:
         tell("Note: this model was trained on synthetic voices, so its answers say nothing about real people.")
-    gc.disable()  # What imports create lives as long as the process, so looking for garbage in it only takes time.
     start_quietly()
     from rbafe.core.model.trained import TrainedModel
 
-    gc.freeze()
-    gc.enable()
     model = TrainedModel(saved)
     table = model.predict_recordings(recordings)
     sys.stdout.buffer.write(to_csv(table).encode("utf-8", "surrogateescape"))

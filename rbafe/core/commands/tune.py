@@ -48,7 +48,7 @@ def _tune(family: "Family", arguments: Namespace) -> int:
     )
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     start_quietly()
-    from rbafe.core.evaluation.results import results_table
+    from rbafe.core.evaluation.wording import results_table
     from rbafe.core.tuning.tuned_run import tune
 
     record = tune(job, method, searches, folder)

@@ -4,8 +4,9 @@ import re
 from functools import partial
 
 from rbafe.core.corpora.collector import Collector, sex_of
+from rbafe.core.corpora.readings import Line
 from rbafe.core.corpora.segments import times_of
-from rbafe.core.corpora.tables import Line, parse_grid, read_bytes
+from rbafe.core.corpora.tables import parse_grid, read_bytes
 from rbafe.core.corpora.tree import AUDIO, TABLE
 from rbafe.core.corpora.turns import Turns, merged, without
 from rbafe.core.errors import InputError

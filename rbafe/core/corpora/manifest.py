@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rbafe.core.corpora import cells
 from rbafe.core.corpora.segments import read_segments, span_of
+from rbafe.core.corpora.speakers import lookalike_speakers, one_spelling_per_speaker
 from rbafe.core.corpora.tables import Names, Row, read_table
 from rbafe.core.corpora.turns import EVERYTHING, Spans, Turns, chat_turns, merged, within
 from rbafe.core.errors import InputError
@@ -66,13 +67,13 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
         recordings = [replace(each, speaker=each.name.replace("\\", "/")) for each in recordings]
         notes: list[str] = []
     else:
-        recordings, notes = _one_spelling_per_speaker(recordings)
+        recordings, notes = one_spelling_per_speaker(recordings)
     problems = []
     if for_training:
         filled = {column for row in table.rows for column in row.cells}
         notes += [f'The "{column}" column is empty.' for column in table.columns if column not in filled]
         problems = _row_problems(table.rows, recordings)
-        problems += _lookalike_speakers(recordings) if "speaker" in table.columns else []
+        problems += lookalike_speakers(recordings) if "speaker" in table.columns else []
     unmarked = [each for each in recordings if _is_chat(each.transcript) and each.audio.turns is None]
     if unmarked and settings.participant_only:
         notes.append(f"{len(unmarked)} CHAT transcripts give no times for the participant, so all their audio is used.")
@@ -187,32 +188,6 @@ def _row_problems(rows: Sequence[Row], recordings: Sequence[Recording]) -> list[
         elif has_folds and not has_splits and recording.fold is None:
             problems.append(f"{row.origin}: the fold is empty; give every row one, or delete the column.")
     return problems
-
-
-def _one_spelling_per_speaker(recordings: list[Recording]) -> tuple[list[Recording], list[str]]:
-    """Ids that differ only in case or spacing are one person, under the first spelling."""
-    spellings: dict[str, str] = {}
-    first = {
-        speaker: spellings.setdefault(cells.folded(speaker).replace(" ", ""), speaker)
-        for speaker in dict.fromkeys(each.speaker for each in recordings)
-    }
-    notes = [f'Speaker "{other}" is read as "{name}".' for other, name in first.items() if other != name]
-    return [replace(each, speaker=first[each.speaker]) for each in recordings], notes
-
-
-def _lookalike_speakers(recordings: Sequence[Recording]) -> list[str]:
-    """Ids such as 07 and 7, or p-7 and p7, may be two people, or one that a spreadsheet or a typist respelled."""
-    first: dict[tuple[str, ...], Recording] = {}
-    problems = {}
-    for each in recordings:
-        parts = re.findall(r"\d+|[^\W\d_]+", re.sub(r"\.0+$", "", cells.folded(each.speaker)))
-        other = first.setdefault(tuple(part.lstrip("0") for part in parts), each)
-        if parts and other.speaker != each.speaker and each.speaker not in problems:
-            problems[each.speaker] = (
-                f'{each.origin}: speaker "{each.speaker}" differs from "{other.speaker}" ({other.origin}) only in '
-                "leading zeros or punctuation; use one spelling for one person, or clearly different ids for two."
-            )
-    return list(problems.values())
 
 
 def _sessions_per_speaker(recordings: list[Recording]) -> list[Recording]:

@@ -1,29 +1,15 @@
 """The one reader of tables: manifests, files of turns and every corpus's label files, as people save them."""
 
-import csv
-import io
-import itertools
-import re
-import warnings
-import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from rbafe.core.audio.archives import ARCHIVE_ERRORS
 from rbafe.core.corpora import cells
+from rbafe.core.corpora.readings import Line, Reading, filled, head, readings
 from rbafe.core.errors import InputError
-from rbafe.core.files import decode_text
-from rbafe.core.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_BYTES, MAX_WORKBOOK_BYTES
-
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 50  # rows; titles and notes may come first
-SHEET_ROWS = 2**20  # all that Excel can show
-END_MARK = "\ue000"  # A last line of our own, which an unclosed quote would swallow.
+from rbafe.core.limits import MAX_TABLE_BYTES
 
 Names = Mapping[str, Sequence[str]]  # our name for a column -> its other usual names, the likeliest first
-Line = tuple[int, list[str]]  # the row's number as a spreadsheet shows it, and its cells
 
 
 class MissingColumnError(InputError):
@@ -42,15 +28,6 @@ class Row:
 class Table:
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One way to read a file: a sheet of a workbook, or text split at one delimiter."""
-
-    lines: Callable[[], Iterator[Line]]
-    delimiter: str = ""
-    sheet: str = ""
 
 
 def read_bytes(path: Path) -> bytes:
@@ -72,9 +49,7 @@ def read_table(path: Path, names: Names, *, need: Sequence[str]) -> Table:
 def parse_table(data: bytes, where: str, names: Names, *, need: Sequence[str]) -> Table:
     """Read the table under the row that has most of `names`, which also settles the delimiter or the sheet."""
     candidates = [
-        (reading, number, named(header, names))
-        for reading in _readings(data, where)
-        for number, header in _head(reading)
+        (reading, number, named(header, names)) for reading in readings(data, where) for number, header in head(reading)
     ]
     if not candidates:
         raise MissingColumnError(f"{where} is empty; it needs a header row with {', '.join(need)}.")
@@ -94,7 +69,7 @@ def parse_table(data: bytes, where: str, names: Names, *, need: Sequence[str]) -
     for name in names:
         if columns.count(name) > 1:
             raise InputError(f'{where}, row {start}: there are two "{name}" columns; rename or delete one.')
-    lines = list(_filled(reading, where))
+    lines = list(filled(reading, where))
     header = next(line for number, line in lines if number == start)
     body = [(n, line) for n, line in lines if n > start and line != header and not _is_remark(line)]
     columns = _numbered(columns)
@@ -106,26 +81,14 @@ def parse_grid(data: bytes, where: str) -> list[Line]:
 
     def rank(reading: Reading) -> tuple[int, int]:
         # Where both split as many rows, the commas are decimal ones.
-        return sum(len(line) > 1 for _, line in _head(reading)), reading.delimiter != ","
+        return sum(len(line) > 1 for _, line in head(reading)), reading.delimiter != ","
 
-    lines = _filled(max(_readings(data, where), key=rank), where)
+    lines = filled(max(readings(data, where), key=rank), where)
     return [
         (number, [cells.with_decimal_point(cell) if cells.has_decimal_comma(cell) else cell for cell in line])
         for number, line in lines
         if not _is_remark(line)
     ]
-
-
-def _head(reading: Reading) -> list[Line]:
-    lines = itertools.islice(reading.lines(), HEADER_WITHIN)
-    head = []
-    try:
-        for number, line in lines:
-            if any(line) and END_MARK not in line:
-                head.append((number, [cells.clean(cell) for cell in line[: MAX_COLUMNS + 1]]))
-    except csv.Error:  # Under the wrong delimiter, quotes mean nothing. Under the right one, `_filled` reports it.
-        pass
-    return head
 
 
 def named(header: list[str], names: Names) -> list[str]:
@@ -152,25 +115,6 @@ def _is_remark(line: list[str]) -> bool:
     return line[0].startswith("# ") or (line[0].startswith("#") and not any(line[1:]))
 
 
-def _filled(reading: Reading, where: str) -> Iterator[Line]:
-    """The rows that hold anything, cleaned, within the limits."""
-    number = count = 0
-    try:
-        for number, line in reading.lines():
-            if len(line) > MAX_COLUMNS and any(line[MAX_COLUMNS:]):
-                raise InputError(f"{where}, row {number} has over {MAX_COLUMNS:,} columns, the limit; delete some.")
-            if line == [END_MARK]:
-                return
-            if line and line[-1].endswith(END_MARK):
-                raise InputError(f'{where}, row {number}: a quotation mark (") is never closed; close or delete it.')
-            if any(line) and any(line := [cells.clean(cell) for cell in line]):
-                if (count := count + 1) > MAX_ROWS + 1:
-                    raise InputError(f"{where} has over {MAX_ROWS:,} rows, the limit; split it.")
-                yield number, line
-    except csv.Error:
-        raise InputError(f'{where}, row {number + 1}: a cell is too long; is a quotation mark (") unclosed?') from None
-
-
 def _rows(body: list[Line], columns: list[str], delimiter: str, where: str) -> Iterator[Row]:
     with_commas = {
         index
@@ -194,57 +138,3 @@ def _rows(body: list[Line], columns: list[str], delimiter: str, where: str) -> I
                 values[name] = cell
         if values or problem:
             yield Row(f"{where}, row {number}", values, header, problem)
-
-
-def _readings(data: bytes, where: str) -> list[Reading]:
-    if data.startswith(b"PK\x03\x04"):
-        return _sheets(data, where)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{where} is an old or password-protected Excel file; save it as plain .xlsx or CSV.")
-    text = f"{decode_text(data, where)}\n{END_MARK}"
-
-    def split_at(delimiter: str) -> Reading:
-        def lines() -> Iterator[Line]:
-            return enumerate(csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True), 1)
-
-        return Reading(lines, delimiter)
-
-    return [split_at(delimiter) for delimiter in DELIMITERS]
-
-
-def _sheets(data: bytes, where: str) -> list[Reading]:
-    import openpyxl  # Here, since it takes longer to import than most tables take to read.
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > MAX_WORKBOOK_BYTES:
-            raise InputError(f"{where} unpacks to over {MAX_WORKBOOK_BYTES // 2**20} MiB, the limit; save it as CSV.")
-        with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions that we do not use.
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = {sheet.title: _sheet_lines(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
-    except InputError:
-        raise
-    except (*ARCHIVE_ERRORS, KeyError, IndexError, ValueError, TypeError, SyntaxError):
-        raise InputError(f"{where} cannot be read as an .xlsx workbook; save it again as .xlsx or CSV.") from None
-    return [Reading(lines.__iter__, sheet=title) for title, lines in sheets.items()] or [Reading([].__iter__)]
-
-
-def _sheet_lines(sheet: Any) -> list[Line]:
-    sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
-    lines = []
-    for number, row in enumerate(itertools.islice(sheet.iter_rows(), SHEET_ROWS), 1):
-        if any(line := [_cell_text(cell) for cell in row]):
-            lines.append((number, line if any(line[MAX_COLUMNS:]) else line[:MAX_COLUMNS]))
-            if len(lines) > MAX_ROWS + 1 or len(lines[-1][1]) > MAX_COLUMNS:
-                break  # Enough for `_filled` to refuse it, if this is the sheet with the table.
-    return lines
-
-
-def _cell_text(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return "" if value is None else str(value)
-    shown = cell.number_format
-    # An id that the sheet shows as 007 is stored as 7.
-    return cells.plain(value).zfill(len(shown) if re.fullmatch("0+", shown) else 0)

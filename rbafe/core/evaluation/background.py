@@ -1,8 +1,9 @@
 """What a recording sounds like when nobody speaks."""
 
 import numpy as np
+from scipy import fft
 
-VERSION = 1  # Raise it with any change here, since the result is cached.
+VERSION = 2  # Raise it with any change here, since the result is cached.
 FRAME_SECONDS = 0.08  # long enough to resolve mains hum
 QUIET_SHARE = 0.05
 MOST_FRAMES = 256
@@ -22,7 +23,9 @@ def background(signal: np.ndarray, sample_rate: int) -> np.ndarray:
     blank = np.concatenate([(block == 0).mean(axis=1) > 0.25 for block in blocks])
     quiet = np.lexsort((power, blank))[: max(round(QUIET_SHARE * (~blank).sum()), 1)]
     quiet = quiet[:: -(-len(quiet) // MOST_FRAMES)]
-    spectrum = (np.abs(np.fft.rfft(frames[quiet] * np.hanning(size), sample_rate)) ** 2).mean(axis=0) / size
+    spectrum = (np.abs(fft.rfft(frames[quiet] * np.hanning(size).astype("float32"), sample_rate)) ** 2).mean(
+        axis=0
+    ) / size
     edges = np.geomspace(LOWEST_HZ, sample_rate / 2, BANDS + 1).astype(int)  # The spectrum has a bin per hertz.
     bands = 10 * np.log10(np.add.reduceat(spectrum, edges[:-1]) / np.diff(edges) + FLOOR)
     level = 10 * np.log10(power[quiet].mean() + FLOOR)

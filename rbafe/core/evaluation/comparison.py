@@ -20,8 +20,8 @@ from rbafe.core.evaluation.intervals import (
 from rbafe.core.evaluation.metrics import NEED_PROBABILITIES, TITLES, metric_names
 from rbafe.core.evaluation.outside import read_outside
 from rbafe.core.evaluation.predictions import scored
-from rbafe.core.evaluation.results import SYNTHETIC
 from rbafe.core.evaluation.stored import read_predictions, read_record
+from rbafe.core.evaluation.wording import SYNTHETIC
 from rbafe.core.task import Task
 
 UNITS: tuple[Unit, ...] = ("recording", "session")

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from rbafe.core.audio.reading import AudioFacts, content_hash
+from rbafe.core.audio.hashes import content_hash
+from rbafe.core.audio.reading import AudioFacts
 from rbafe.core.checks.audit import Audit
 from rbafe.core.corpora.load import CORPUS_NAMES
+from rbafe.core.corpora.speakers import likeness
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Recording
 
@@ -36,22 +38,17 @@ def shared_speakers(run: Mapping[str, Any], audit: Audit, *, different_people: b
 
     A manifest's ids may be anyone's, so they count unless the user says that they are `different_people`.
     """
-    audio, ids = set(run["heard"]["audio"]), set(map(_plain_id, run["heard"]["speakers"]))
+    audio, ids = set(run["heard"]["audio"]), set(map(likeness, run["heard"]["speakers"]))
     hashes = _hashes(audit)
     by_audio = {speaker for speaker, own in hashes.items() if own & audio}
     corpora = {run["corpus"], audit.corpus.name}
     comparable = len(corpora) == 1 or corpora == SAME_IDS if corpora <= set(CORPUS_NAMES) else not different_people
-    return by_audio, {speaker for speaker in hashes.keys() - by_audio if comparable and _plain_id(speaker) in ids}
+    return by_audio, {speaker for speaker in hashes.keys() - by_audio if comparable and likeness(speaker) in ids}
 
 
 def hashes_of(recording: Recording, facts: AudioFacts) -> set[str]:
     """Of its samples, which match a lossless copy, and its file, which matches another cut."""
     return {facts.digest[:HASH_DIGITS], content_hash(recording.audio)[:HASH_DIGITS]}
-
-
-def _plain_id(speaker: str) -> str:
-    """A spreadsheet turns 007 into 7."""
-    return speaker.casefold().lstrip("0")
 
 
 def _hashes(audit: Audit) -> dict[str, set[str]]:

@@ -7,21 +7,21 @@ from typing import Any
 from rbafe.core.checks.audit import audit
 from rbafe.core.configuration import checked
 from rbafe.core.corpora.load import load_corpus
-from rbafe.core.errors import InputError
 from rbafe.core.evaluation import transfer
 from rbafe.core.evaluation.covariates import covariate_table
 from rbafe.core.evaluation.overlap import refuse_hidden_overlap
-from rbafe.core.evaluation.stored import read_record, task_of
-from rbafe.core.model.saved import SavedRun
+from rbafe.core.evaluation.stored import read_record
+from rbafe.core.model.saved import SavedRun, refuse_changes
 from rbafe.core.progress import tell
-from rbafe.core.settings import DataSettings, Settings
+from rbafe.core.settings import OF_A_CORPUS, Settings
+from rbafe.core.task import Task
 from rbafe.core.training.job import Job, findings, read_all_words, with_absolute_paths
 
 
 def prepare_transfer(saved: SavedRun, chosen: Mapping[str, Any], *, same_scale: bool) -> tuple[Job, transfer.Transfer]:
     family, run, settings = saved.family, read_record(saved.model.parent), _settings(saved, chosen)
     refuse_hidden_overlap(run["corpus"], chosen["dataset"])
-    corpus, trained = transfer.undivided(load_corpus(settings)), task_of(run)
+    corpus, trained = transfer.undivided(load_corpus(settings)), Task.from_record(run["task"])
     settings = settings.model_copy(update={"target": settings.target or transfer.likeliest_target(trained, corpus)})
     found = audit(corpus, settings, needs_transcripts=family.needs_words(settings))
     tell(findings(found))
@@ -38,10 +38,7 @@ def prepare_transfer(saved: SavedRun, chosen: Mapping[str, Any], *, same_scale: 
 
 def _settings(saved: SavedRun, chosen: Mapping[str, Any]) -> Settings:
     """The run's own, but for those that describe a corpus, which start afresh."""
-    of_a_corpus = {*DataSettings.model_fields, "covariates", "folds", "different_people"}
-    kept = saved.settings.model_dump(exclude=of_a_corpus - {"participant_only"} | {"speaker_mean"})
+    kept = saved.settings.model_dump(exclude={*OF_A_CORPUS, "speaker_mean"} - {"participant_only"})
     settings = checked(saved.family, {**kept, **chosen})
-    allowed = of_a_corpus | set(saved.family.input_settings)
-    if fixed := sorted(chosen.keys() - allowed):
-        raise InputError(f'"{fixed[0]}" is fixed once trained; only {", ".join(sorted(allowed))} can change.')
+    refuse_changes(chosen, allowed=sorted(OF_A_CORPUS.union(saved.family.input_settings)))
     return with_absolute_paths(settings)

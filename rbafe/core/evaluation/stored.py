@@ -23,17 +23,10 @@ def read_record(folder: Path) -> dict[str, Any]:
         record = json.loads(path.read_text("utf-8"))
         if record["format"] > RUN_FORMAT:
             raise InputError(f"{path} was written by a newer rbafe (format {record['format']}); upgrade to open it.")
-        task_of(record)
+        Task.from_record(record["task"])
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or is not ours; copy it again or train again.") from None
     return record
-
-
-def task_of(record: dict[str, Any]) -> Task:
-    task = record["task"]
-    return Task(
-        task["target"], tuple(task["classes"]), task["score_range"] and tuple(task["score_range"]), task["scale"]
-    )
 
 
 def read_predictions(folder: Path) -> tuple[pd.DataFrame, Task]:
@@ -41,7 +34,7 @@ def read_predictions(folder: Path) -> tuple[pd.DataFrame, Task]:
     record, path = read_record(folder), folder / PREDICTIONS
     if record.get("ranks_only"):
         raise InputError(f"{folder} holds answers on another scale than its truth, so only its own report scores them.")
-    task = task_of(record)
+    task = Task.from_record(record["task"])
     try:
         return _rows(pd.read_csv(path, dtype=str, na_filter=False).map(unescape), task), task
     except (ValueError, KeyError):

@@ -11,7 +11,9 @@ from keras import ops
 from tqdm import tqdm
 
 from rbafe.core.cache import Features
-from rbafe.core.model.scorer import Scorer, on_features, on_waveforms
+from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.tracing import on_features, on_waveforms
+from rbafe.core.signal.activity import is_active
 from rbafe.core.signal.level import find_speech
 
 GRAIN = 1024  # samples. Cuts of whole frames leave the frames after them as they were.
@@ -21,7 +23,6 @@ STRETCHES = 16
 ROUNDS = 12  # In each, every stretch is cut out once.
 LONG_SECONDS = 120  # Beyond it, scoring all the rest after each cut would take too long.
 PASSAGE_SECONDS, PASSAGES = 20, 48
-ACTIVE_DB = 30.0
 
 Stretch = tuple[int, int]  # the first item, and the one after the last
 
@@ -30,8 +31,7 @@ class Rescorer:
     """A Scorer in two halves, each traced once, so that features can be changed on the way."""
 
     def __init__(self, scorer: Scorer) -> None:
-        self.scorer = scorer
-        self._answer: Callable[[Features], Features] | None = None
+        self.scorer, self.answer = scorer, on_features(scorer.answer)
         self._front_ends: dict[Callable[[str], bool], Callable[[np.ndarray, str | None], Features]] = {}
 
     def features(self, signal: np.ndarray, text: str, wanted: Callable[[str], bool] = bool) -> Features:
@@ -44,10 +44,6 @@ class Rescorer:
             )
         return self._front_ends[wanted](signal, text)
 
-    def answer(self, features: Features) -> Features:
-        self._answer = self._answer or on_features(self.scorer, features)
-        return self._answer(features)
-
 
 class Explainer:
     """One recording under one model. A part's effect is the answer with it, less the answer without it."""
@@ -57,7 +53,7 @@ class Explainer:
         self.settings, self.task = rescorer.scorer.settings, rescorer.scorer.task
         self.features = self.extract()
         self.outputs = rescorer.answer(self.features)
-        self.towards = 1 if len(self.task.classes) == 2 else int(self.outputs["prediction"])
+        self.towards = self.task.reported_class(self.outputs)
         self.whole = self._on_scale(self.outputs)
 
     def extract(self) -> Features:
@@ -121,7 +117,7 @@ class Explainer:
         return np.linalg.lstsq(gone.astype(float), falls)[0]
 
     def _scored_alone(self, passages: list[Stretch]) -> np.ndarray:
-        active = self.power > np.quantile(self.power, 0.999) * 10 ** (-ACTIVE_DB / 10)
+        active = is_active(self.power, np.quantile(self.power, 0.999))
         weights = np.array([active[start // GRAIN : end // GRAIN].sum() for start, end in passages])
         return from_passages(lambda start, end: self.value_of_sound(self.signal[start:end]), passages, weights)
 

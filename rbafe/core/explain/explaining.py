@@ -15,13 +15,13 @@ from rbafe.core.errors import InputError
 from rbafe.core.explain.destination import write_private
 from rbafe.core.explain.explainer import GRAIN, Explainer, Rescorer, even_stretches
 from rbafe.core.explain.explanation import Explanation
-from rbafe.core.inputs import list_recordings
 from rbafe.core.limits import MAX_HOURS
+from rbafe.core.model.given import Given, given_recordings, naming
 from rbafe.core.progress import tell
 from rbafe.core.recording import Recording, Span
 
 if TYPE_CHECKING:
-    from rbafe.core.model.trained import Heard, TrainedModel
+    from rbafe.core.model.trained import Scorable, TrainedModel
 
 LEVEL_POINTS = 300
 
@@ -31,19 +31,16 @@ _rescorers: "WeakKeyDictionary[TrainedModel, Rescorer]" = WeakKeyDictionary()  #
 def explain(model: "TrainedModel", audio: Any, sample_rate: int | None, text: str | None) -> Explanation:
     if not isinstance(text, str | None):
         raise InputError("text= takes the recording's words as one string.")
-    if isinstance(audio, np.ndarray):
-        if sample_rate is None:
-            raise InputError("An array does not carry its rate; pass sample_rate=.")
-        return _explained(model, model.hear_array(audio, sample_rate, text), "", None)
-    recordings = list_recordings([audio], model.settings) if isinstance(audio, str | os.PathLike) else []
+    single = isinstance(audio, str | os.PathLike | np.ndarray)
+    recordings = given_recordings(audio, sample_rate, model.settings) if single else []
     if len(recordings) != 1:
         raise InputError("explain takes one recording at a time; give one file, or one mono array.")
-    (recording,) = recordings
+    (recording,), (text,) = recordings, model.texts_for(recordings, text)
     try:
         heard = model.hear(recording, text)
     except InputError as error:
-        raise InputError(f"{recording.name}: {str(error).removesuffix('.')}.") from None
-    return _explained(model, heard, recording.name, recording.audio.turns)
+        raise naming(recording, error) from None
+    return _explained(model, heard, recording)
 
 
 def explain_to_page(model: "TrainedModel", recordings: Sequence[Recording], path: Path) -> None:
@@ -55,21 +52,23 @@ def explain_to_page(model: "TrainedModel", recordings: Sequence[Recording], path
             heard = model.hear(recording)
         except InputError as error:
             return unexplained(recording.name, str(error).removesuffix("."))
-        return fragment(_explained(model, heard, recording.name, recording.audio.turns))
+        return fragment(_explained(model, heard, recording))
 
     write_private(path, page([part(each) for each in tqdm(recordings, "Explaining", disable=None, leave=False)]))
     tell(f"The explanation is in {path}." + " It holds the speakers' words." * model.family.needs_words(model.settings))
 
 
-def explainer_for(model: "TrainedModel", heard: "Heard") -> Explainer:
+def explainer_for(model: "TrainedModel", heard: "Scorable") -> Explainer:
     if model not in _rescorers:
         _rescorers[model] = Rescorer(model.scorer)
     return model.family.explainer().Explainer(_rescorers[model], heard.signal, heard.text)
 
 
-def _explained(model: "TrainedModel", heard: "Heard", name: str, turns: tuple[Span, ...] | None) -> Explanation:
+def _explained(model: "TrainedModel", heard: "Scorable", recording: Given) -> Explanation:
+    turns = recording.audio.turns if isinstance(recording, Recording) else None
     explainer = explainer_for(model, heard)
-    task, outputs = explainer.task, explainer.outputs
+    task = explainer.task
+    prediction, probability = task.read(explainer.outputs)
     found = explainer.findings() | {"level": _level(explainer.power)}
 
     def seconds(samples: Any) -> np.ndarray:
@@ -82,9 +81,9 @@ def _explained(model: "TrainedModel", heard: "Heard", name: str, turns: tuple[Sp
     if "spike_times" in found:
         found["spike_times"] = seconds(found["spike_times"])
     return Explanation(
-        path=name,
-        prediction=task.classes[int(outputs["prediction"])] if task.classes else float(outputs["prediction"]),
-        probability=float(outputs["probabilities"][explainer.towards]) if task.classes else np.nan,
+        path=recording.name,
+        prediction=prediction,
+        probability=probability,
         note=heard.note,
         unit=f'log-odds of "{task.classes[explainer.towards]}"' if task.classes else f"points of {task.target}",
         synthetic=model.about["synthetic"],

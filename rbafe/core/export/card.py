@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from rbafe.core.evaluation.results import SYNTHETIC, metrics_table, who_was_tested
+from rbafe.core.evaluation.wording import SYNTHETIC, metrics_table, who_was_tested
 
 CARD = """\
 # Model card: {{ family }}, predicting {{ target }}

@@ -6,10 +6,11 @@ from typing import Any
 
 from rbafe import __version__
 from rbafe.core.corpora.load import CORPUS_NAMES
-from rbafe.core.evaluation.stored import read_record, task_of
+from rbafe.core.evaluation.stored import read_record
 from rbafe.core.limits import MAX_HOURS, MIN_SECONDS
 from rbafe.core.model.family import Family
 from rbafe.core.model.saved import SavedRun
+from rbafe.core.task import Task
 from rbafe.core.training.run_folder import METRICS, MODEL
 
 EXPORT_FORMAT = 1
@@ -51,7 +52,9 @@ def _testing(saved: SavedRun) -> dict[str, Any] | None:
     if saved.model.name != MODEL or not (saved.model.parent / METRICS).exists():
         return None
     record = read_record(saved.model.parent)
-    if task_of(record) != saved.task or any(record.get(key) != saved.about[key] for key in ("family", "corpus")):
+    if Task.from_record(record["task"]) != saved.task or any(
+        record.get(key) != saved.about[key] for key in ("family", "corpus")
+    ):
         return None
     if "verdict" not in record:
         return None

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from rbafe.core.api.isolation import isolated
 from rbafe.core.export.card import model_card
 from rbafe.core.export.description import describe, takes_text
 from rbafe.core.export.destination import CARD, DESCRIPTION, check_destination, written_folder
 from rbafe.core.export.self_check import self_check
 from rbafe.core.export.serving import write_saved_model
+from rbafe.core.isolation import isolated
 from rbafe.core.model.saved import SavedRun
 from rbafe.core.model.scorer import load_scorer
 

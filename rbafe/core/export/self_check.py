@@ -10,10 +10,12 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from rbafe.core.audio.reading import resample
 from rbafe.core.corpora import demo
-from rbafe.core.model.scorer import Scorer, on_waveforms
+from rbafe.core.model.agreement import CLOSE, agree
+from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.tracing import on_waveforms
+from rbafe.core.signal import synthetic
 
 PROBES = (1.0, 0), (3.3, 12), (7.1, 60), (33.0, 400)  # seconds and words, from part of a window to several
-USUAL_GAP, LARGEST_GAP = 1e-3, 0.02  # Rounding can flip a hard spike now and then.
 
 
 class ExportError(RuntimeError):
@@ -35,9 +37,9 @@ def self_check(scorer: Scorer, folder: Path) -> dict[str, Any]:
         gaps.append(np.max(np.abs(got[compared] - expected[compared]) / np.maximum(np.abs(expected[compared]), 1)))
         if classes:
             support = dict(zip(classes, got["probabilities"].numpy() / expected["prior"], strict=True))
-            if support.get(got["prediction"].numpy().decode(), -1) < max(support.values()) - USUAL_GAP:
+            if support.get(got["prediction"].numpy().decode(), -1) < max(support.values()) - CLOSE:
                 raise ExportError("it names another class than its probabilities point to")
-    if not (np.median(gaps) <= USUAL_GAP and np.max(gaps) <= LARGEST_GAP):
+    if not agree(gaps, share=0.5):  # With so few probes, one flipped spike is a quarter of them.
         raise ExportError(f"its answers are up to {np.max(gaps):.2g} from the Keras model's")
     return {"synthetic_recordings": len(gaps), "largest_difference": float(np.max(gaps))}
 
@@ -51,5 +53,5 @@ def _probes(sample_rate: int) -> Iterator[tuple[np.ndarray, str]]:
     random = np.random.default_rng(0)
     vocabulary = " ".join([*demo.SUBJECTS, *demo.ACTIONS, *demo.OBJECTS, "um Café."]).split()
     for seconds, words in PROBES:
-        voice = demo.synthetic_voice(random, random.uniform(100, 220), random.random(), seconds)
-        yield resample(voice, demo.RATE, sample_rate), " ".join(random.choice(vocabulary, words))
+        voice = synthetic.synthetic_voice(random, random.uniform(100, 220), random.random(), seconds)
+        yield resample(voice, synthetic.RATE, sample_rate), " ".join(random.choice(vocabulary, words))

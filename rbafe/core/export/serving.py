@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from rbafe.core.audio.reading import SILENT_SWING
 from rbafe.core.limits import MAX_HOURS, MIN_SECONDS
-from rbafe.core.model.scorer import Scorer, input_signature
+from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.tracing import input_signature
 
 LARGEST_SAMPLE = 1e12  # Squares of larger ones overflow when they are summed.
 

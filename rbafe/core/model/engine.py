@@ -12,7 +12,8 @@ import numpy as np
 from rbafe.core.model.frozen import Score, freeze, thaw
 from rbafe.core.model.graph_cache import cached_graph, code_version
 from rbafe.core.model.saved import SavedRun, damaged
-from rbafe.core.model.scorer import Scorer, load_scorer, on_waveforms
+from rbafe.core.model.scorer import Scorer, load_scorer
+from rbafe.core.model.tracing import on_waveforms
 
 MOST_FROZEN_BYTES = 2**28  # A frozen graph is a second copy of the weights, in memory and in the cache.
 

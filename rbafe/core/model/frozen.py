@@ -9,7 +9,8 @@ import tensorflow as tf
 from tensorflow.python.eager.context import context
 
 from rbafe.core.model.portable import portable
-from rbafe.core.model.scorer import Scorer, input_signature
+from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.tracing import input_signature
 
 Score = Callable[[np.ndarray, str | None], dict[str, np.ndarray]]
 

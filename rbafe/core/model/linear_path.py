@@ -5,7 +5,7 @@ one's answer as one more input.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -14,11 +14,9 @@ from scipy.linalg import block_diag
 
 from rbafe.core.loops import Tensor
 from rbafe.core.model.blend import Columns, fit_blend
+from rbafe.core.model.examples import Examples
 from rbafe.core.model.linear import OUTLIER, fit_linear, standardisation
 from rbafe.core.task import Task
-
-if TYPE_CHECKING:
-    from rbafe.core.model.network import Examples
 
 USUAL_SIZE = 100  # of a group, for which the range of penalties was set
 DISTANCE_SHARE = 0.1  # of its group's weight
@@ -53,7 +51,7 @@ class _Path(keras.layers.Layer):
     def _inputs(self, statistics: Tensor) -> Tensor:
         return statistics
 
-    def _read(self, examples: "Examples") -> np.ndarray:
+    def _read(self, examples: Examples) -> np.ndarray:
         return np.block([[entry.array(name) for name in self.names] for entry in examples.entries])
 
     def _standardise(self, inputs: np.ndarray) -> None:
@@ -81,7 +79,7 @@ class LinearPath(_Path):
         # (statistics, groups): a product with it takes each group's mean.
         self.averaging = block_diag(*(np.full((sizes[name], 1), 1 / sizes[name], "float32") for name in self.names))
 
-    def fit(self, train: "Examples", trained: _Path | None = None) -> None:
+    def fit(self, train: Examples, trained: _Path | None = None) -> None:
         train, _ = train.with_copies()
         statistics = self._read(train).astype("float64")
         self._standardise(np.pad(statistics, [(0, 0), (0, len(self.names))]))
@@ -119,7 +117,7 @@ class BlendedPath(_Path):
 
         self._views = lambda: [{columns(part): weight for part, weight in view.items()} for view in views]
 
-    def fit(self, train: "Examples", trained: _Path | None = None) -> None:
+    def fit(self, train: Examples, trained: _Path | None = None) -> None:
         count = -(-len(train.with_copies()[1]) // SHARD_ROWS)
         if self.classes:  # Every shard needs every class.
             count = min(count, np.bincount(train.targets.astype(int)).min())

@@ -1,9 +1,7 @@
-"""What a model supplies to the runner: a front end and a network."""
+"""The part of a model that is trained."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from itertools import chain
+from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
 import keras
@@ -12,56 +10,10 @@ from keras import ops
 
 from rbafe.core.cache import Entry
 from rbafe.core.loops import Tensor, map_in_batches
+from rbafe.core.model.examples import Examples
 from rbafe.core.model.linear_path import BlendedPath, LinearPath, Part
 from rbafe.core.settings import Settings
 from rbafe.core.task import Task
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Labelled recordings. A target is a class's index or a score."""
-
-    entries: Sequence[Entry]
-    targets: np.ndarray
-    speakers: np.ndarray
-    copies: Mapping[Entry, Sequence[Entry]] = field(default_factory=dict)  # augmented, for training alone
-
-    def at(self, positions: np.ndarray) -> "Examples":
-        entries = [self.entries[position] for position in positions]
-        return Examples(entries, self.targets[positions], self.speakers[positions], self.copies)
-
-    def with_copies(self) -> tuple["Examples", np.ndarray]:
-        """Each recording and each of its copies as an example, and the position of the recording behind each."""
-        versions = [[entry, *self.copies.get(entry, ())] for entry in self.entries]
-        origins = np.repeat(np.arange(len(versions)), [len(each) for each in versions])
-        return Examples(list(chain(*versions)), self.targets[origins], self.speakers[origins]), origins
-
-
-class FrontEnd(keras.layers.Layer):
-    """One recording's `waveform` (and `text`) to a dict of features. It has no fitted state, so it can be cached."""
-
-    reads_text = False
-
-    def __init__(self, name: str | None) -> None:
-        # A long waveform comes in float16, and is cast a chunk at a time.
-        super().__init__(name=name, dtype="float32", autocast=False, trainable=False)
-
-    def describe(self) -> object:
-        """Every setting that the features depend on, and a version to raise whenever the code changes them."""
-        raise NotImplementedError
-
-    def identity(self) -> str:
-        digest = hashlib.sha256(repr((type(self).__name__, self.describe())).encode())
-        for weight in self.weights:
-            digest.update(weight.numpy().tobytes())
-        return digest.hexdigest()
-
-    def config_of(self, *names: str) -> dict[str, Any]:
-        return keras.saving.serialize_keras_object({name: getattr(self, name) for name in ("name", *names)})
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**keras.saving.deserialize_keras_object(config))
 
 
 class Network(keras.Model):
@@ -189,7 +141,7 @@ class Network(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         parts = keras.saving.deserialize_keras_object({key: config[key] for key in config if key != "settings"})
-        return cls(cls.settings_type(**config["settings"]), Task(**parts.pop("task")), **parts)
+        return cls(cls.settings_type(**config["settings"]), Task.from_record(parts.pop("task")), **parts)
 
 
 def _log(probabilities: Tensor) -> Tensor:

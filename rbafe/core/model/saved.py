@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,20 +40,27 @@ def open_run(family: Family, run: str | os.PathLike[str], changes: Mapping[str, 
         if config["format"] > MODEL_FORMAT:
             raise InputError(f"{path} was written by a newer rbafe (format {config['format']}); upgrade to open it.")
         about, network = config["about"], config["networks"][0]["config"]
-        settings, task = network["settings"], _task(**network["task"])
+        settings, task = network["settings"], Task.from_record(network["task"])
     except (zipfile.BadZipFile, LookupError, TypeError, json.JSONDecodeError):
         raise damaged(path) from None
     if about["family"] != family.name:
         raise InputError(f"{run} is a run of {about['family']}; open it with {about['family']}, not {family.name}.")
     settings = checked(family, {**settings, **changes})
-    if fixed := sorted(changes.keys() - set(family.input_settings)):
-        raise InputError(f'"{fixed[0]}" is fixed once trained; only {", ".join(family.input_settings)} can change.')
+    refuse_changes(changes, allowed=family.input_settings)
     return SavedRun(family, path, about, settings, task)
+
+
+def refuse_changes(changes: Mapping[str, Any], *, allowed: Sequence[str]) -> None:
+    if fixed := sorted(changes.keys() - set(allowed)):
+        raise InputError(f'"{fixed[0]}" is fixed once trained; only {", ".join(allowed)} can change.')
+
+
+def other_sources(sources: Sequence[str], about: Mapping[str, Any]) -> str | None:
+    """A remark, if words were written down in another way than those that the model learnt from."""
+    if set(sources) <= set(known := about["text_sources"]):
+        return None
+    return f"words come from {' and '.join(sources)}, but in training from {' and '.join(known)}"
 
 
 def damaged(path: Path, detail: object = "or is not a model of ours") -> InputError:
     return InputError(f"{path} is damaged ({str(detail)[:200]}); copy it again or train again.")
-
-
-def _task(target: str, classes: list[str], score_range: list[float] | None, scale: str | None) -> Task:
-    return Task(target, tuple(classes), (score_range[0], score_range[1]) if score_range else None, scale)

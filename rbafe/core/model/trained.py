@@ -1,7 +1,7 @@
 """A trained run, opened for prediction."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rbafe.core.audio.reading import read_source, resample, usable
 from rbafe.core.checks.screening import screen
-from rbafe.core.errors import AudioError, InputError
-from rbafe.core.inputs import list_recordings
+from rbafe.core.errors import InputError
+from rbafe.core.isolation import isolated
 from rbafe.core.model.engine import Engine
 from rbafe.core.model.family import Words
-from rbafe.core.model.saved import SavedRun
+from rbafe.core.model.given import Given, Waveform, given_recordings, signal_of
+from rbafe.core.model.saved import SavedRun, other_sources
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Recording
@@ -23,12 +23,11 @@ from rbafe.core.recording import Recording
 if TYPE_CHECKING:
     from rbafe.core.explain.explanation import Explanation
 
-Answer = tuple[dict[str, np.ndarray] | None, str]  # the Scorer's outputs, if there are any, and a note
 
 COLUMNS = ["path", "prediction", "probability", "note"]
 
 
-class Heard(NamedTuple):
+class Scorable(NamedTuple):
     """A recording that is fit to be scored, at the model's rate."""
 
     signal: np.ndarray
@@ -62,6 +61,7 @@ class TrainedModel:
             raise InputError(f"{self._saved.model} has changed or gone since it was loaded; load the run again.")
         return export(self._saved, out, overwrite=overwrite)
 
+    @isolated()
     def predict(
         self, audio: Any, *, sample_rate: int | None = None, text: str | Sequence[str] | None = None
     ) -> pd.DataFrame:
@@ -71,88 +71,54 @@ class TrainedModel:
         cannot be scored, or is not speech, has no prediction, and the reason in its note.
 
         Args:
-            audio: A file, a folder or a manifest, or a list of them; or a mono array, or a list of those.
+            audio: A file, a folder or a manifest, or a list of them; a pandas table; or one or more mono arrays.
             sample_rate: The rate of the arrays.
             text: The words of each recording, for a model that reads them, in place of transcripts.
         """
-        given: list[Any] = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else list(audio)
-        if not any(isinstance(each, np.ndarray) for each in given):
-            return self.predict_recordings(list_recordings(given, self.settings), text)
-        if sample_rate is None:
-            raise InputError("Arrays do not carry their rate; pass sample_rate=.")
-        texts = _one_each(text, len(given))
-        answers = [self._answer_array(each, sample_rate, words) for each, words in zip(given, texts, strict=True)]
-        return self._table([""] * len(given), answers)
+        return self.predict_recordings(given_recordings(audio, sample_rate, self.settings), text)
 
+    @isolated()
     def explain(self, audio: Any, *, sample_rate: int | None = None, text: str | None = None) -> "Explanation":
         """What moved the prediction for one recording, given as to `predict`. A notebook shows it as a page."""
         from rbafe.core.explain.explaining import explain
 
         return explain(self, audio, sample_rate, text)
 
-    def predict_recordings(
-        self, recordings: Sequence[Recording], text: str | Sequence[str] | None = None
-    ) -> pd.DataFrame:
-        answers = map_in_threads(self.answer, recordings, _one_each(text, len(recordings)), description="Scoring")
-        return self._table([recording.name for recording in recordings], answers)
+    def predict_recordings(self, recordings: Sequence[Given], text: str | Sequence[str] | None = None) -> pd.DataFrame:
+        rows = map_in_threads(self._row, recordings, self.texts_for(recordings, text), description="Scoring")
+        return pd.DataFrame(rows, columns=COLUMNS)
 
-    def answer(self, recording: Recording, text: str | None = None) -> Answer:
+    def texts_for(self, recordings: Sequence[Given], text: str | Sequence[str] | None) -> Sequence[str | None]:
+        if text is None:
+            if self.family.needs_words(self.settings) and any(isinstance(each, Waveform) for each in recordings):
+                raise InputError("This model reads words too; pass text= with an array.")
+            return [None] * len(recordings)
+        texts = [text] if isinstance(text, str) else list(text)
+        if len(texts) != len(recordings):
+            raise InputError(f"There are {len(recordings)} recordings and {len(texts)} texts; give one text for each.")
+        return texts
+
+    def hear(self, recording: Given, text: str | None = None) -> Scorable:
+        """Raises InputError with the reason, if it cannot be scored."""
+        signal = signal_of(recording, self.settings.sample_rate)
+        notes = screen(signal, self.settings.sample_rate, self.about)  # First, so that noise is never transcribed.
+        if isinstance(recording, Waveform):
+            return Scorable(signal, text, "; ".join(notes))
+        reads = text is None and self.family.needs_words(self.settings)
+        words = self.family.read_words(recording, self.settings) if reads else None
+        return Scorable(signal, words.text if words else text, "; ".join([*notes, *self._notes(recording, words)]))
+
+    def _row(self, recording: Given, text: str | None) -> tuple[str, str | float | None, float, str]:
         try:
             heard = self.hear(recording, text)
         except InputError as error:
-            return None, str(error).removesuffix(".")
-        return self._score(heard.signal, heard.text), heard.note
-
-    def _answer_array(self, signal: np.ndarray, sample_rate: int, text: str | None) -> Answer:
-        try:
-            heard = self.hear_array(signal, sample_rate, text)
-        except AudioError as error:
-            return None, str(error)
-        return self._score(heard.signal, heard.text), heard.note
-
-    def hear(self, recording: Recording, text: str | None = None) -> Heard:
-        """Raises InputError with the reason, if it cannot be scored."""
-        if recording.problem:
-            raise InputError(recording.problem)
-        signal = read_source(recording.audio, self.settings.sample_rate, compact=True)
-        notes = screen(signal, self.settings.sample_rate, self.about)  # First, so that noise is never transcribed.
-        reads = text is None and self.family.needs_words(self.settings)
-        words = self.family.read_words(recording, self.settings) if reads else None
-        return Heard(signal, words.text if words else text, "; ".join([*notes, *self._notes(recording, words)]))
-
-    def hear_array(self, signal: np.ndarray, sample_rate: int, text: str | None) -> Heard:
-        """Raises AudioError with the reason, if it cannot be scored."""
-        if text is None and self.family.needs_words(self.settings):
-            raise InputError("This model reads words too; pass text= with an array.")
-        usable(signal, sample_rate)
-        signal = resample(signal, sample_rate, self.settings.sample_rate)
-        return Heard(signal, text, "; ".join(screen(signal, self.settings.sample_rate, self.about)))
+            return recording.name, None, np.nan, str(error).removesuffix(".")
+        return recording.name, *self.task.read(self._score(heard.signal, heard.text)), heard.note
 
     def _notes(self, recording: Recording, words: Words | None) -> Iterator[str]:
         if self.about["participant_picked_out"] and recording.audio.turns is None and recording.audio.channel is None:
             yield "the whole file was scored, but in training only the participant's turns or channel"
         if words and not words.text.strip():
             yield "the transcript has no words"
-        if words and words.source not in (known := self.about["text_sources"]):
-            yield f"the words come from {words.source}, but in training from {' and '.join(known)}"
-
-    def _table(self, names: Iterable[str], answers: Iterable[Answer]) -> pd.DataFrame:
-        rows = []
-        for name, (outputs, note) in zip(names, answers, strict=True):
-            prediction: Any = None
-            probability = np.nan
-            if outputs and self.task.classes:
-                index = int(outputs["prediction"])
-                prediction = self.task.classes[index]
-                probability = float(outputs["probabilities"][1 if len(self.task.classes) == 2 else index])
-            elif outputs:
-                prediction = float(outputs["prediction"])
-            rows.append((name, prediction, probability, note))
-        return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def _one_each(text: str | Sequence[str] | None, count: int) -> Sequence[str | None]:
-    texts: Sequence[str | None] = [None] * count if text is None else [text] if isinstance(text, str) else list(text)
-    if len(texts) != count:
-        raise InputError(f"There are {count} recordings and {len(texts)} texts; give one text for each.")
-    return texts
+        if words and (mismatch := other_sources([words.source], self.about)):
+            yield f"the {mismatch}"

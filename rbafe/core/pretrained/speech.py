@@ -8,6 +8,7 @@ from keras import ops
 
 from rbafe.core.loops import Tensor, map_in_batches
 from rbafe.core.model.linear_path import Part
+from rbafe.core.model.scaling import fit_scaling, scaled
 from rbafe.core.pretrained.whisper import SAMPLES_PER_STATE, WhisperEncoder
 from rbafe.core.signal.framing import Speech
 
@@ -17,7 +18,6 @@ STEPS_AT_ONCE = 80  # 10 s. Attention over Whisper's 30 s costs half as much aga
 LEVEL = 0.05  # the RMS of speech as people record it
 DEPTHS = (0.5, 0.75, 1.0)  # The layers below these mostly hear the microphone.
 COVARIED = 192  # channels of the last layer
-OUTLIER = 6.0  # standard deviations
 
 MOMENTS, COVARIANCE = Part("speech_moments"), Part("speech_covariance")
 VIEWS = ({MOMENTS: 1.0}, {MOMENTS: 0.25, COVARIANCE: 0.75})
@@ -70,9 +70,7 @@ class LayerMix(keras.layers.Layer):
         self.built = True
 
     def adapt(self, sample: np.ndarray) -> None:
-        rows = sample.reshape(-1, *self.mean.shape).astype("float32")
-        self.mean.assign(rows.mean(axis=0))
-        self.scale.assign(np.maximum(rows.std(axis=0), 1e-3))
+        fit_scaling(sample, self.mean, self.scale)
 
     def shares(self) -> Tensor:
         # Adam moves a weight by about its learning rate, so over a few hundred steps bare logits would stay put.
@@ -82,5 +80,4 @@ class LayerMix(keras.layers.Layer):
         return {"layer_shares": ops.convert_to_numpy(self.shares())[:, 0].tolist()}
 
     def call(self, states: Tensor) -> Tensor:
-        scaled = ops.clip((ops.cast(states, "float32") - self.mean) / self.scale, -OUTLIER, OUTLIER)
-        return ops.sum(scaled * self.shares(), axis=-2)
+        return ops.sum(scaled(states, self.mean, self.scale) * self.shares(), axis=-2)

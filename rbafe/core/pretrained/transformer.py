@@ -6,12 +6,15 @@ checkpoint's epsilon, and none reads timm's DeiT checkpoints.
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import keras
 import numpy as np
 
 from rbafe.core.errors import InputError
+from rbafe.core.loops import Tensor
+from rbafe.core.pretrained.blocks import BlockParts, Packing, run_block
 
 Weights = Mapping[str, np.ndarray]
 RANDOM_SHAPE = {"width": 32, "depth": 1, "heads": 2, "mlp_width": 64, "epsilon": 1e-6, "dropout": 0.0}
@@ -56,22 +59,18 @@ class Transformer(keras.layers.Layer):
         for layer in (self.norm, *self.blocks):
             layer.build((None, None, self.width))
 
+    def run_blocks(self, sequences: Tensor, padding_mask: Tensor = None, *, training: bool = False) -> list[Tensor]:
+        """The output of each block, (batch, n, width) like the input."""
+        packing = Packing(sequences, padding_mask)
+        drop = partial(self.embedding_dropout, training=training)  # Every dropout has the same rate.
+        states = [packing.pack(sequences)]
+        for block in self.blocks:
+            states.append(run_block(block, states[-1], packing, drop))
+        return [packing.unpack(state) for state in states[1:]]
+
     def get_config(self) -> dict[str, Any]:
         names = ("width", "depth", "heads", "mlp_width", "epsilon", "dropout")
         return super().get_config() | {name: getattr(self, name) for name in names}
-
-
-class BlockNames(NamedTuple):
-    """A checkpoint's names for the parts of a block, in the order of keras-hub's weights."""
-
-    query: str
-    key: str
-    value: str
-    attention_output: str
-    attention_norm: str
-    mlp_norm: str
-    mlp_input: str
-    mlp_output: str
 
 
 def fill(layer: keras.layers.Layer, weights: Weights, modules: Sequence[str]) -> None:
@@ -81,7 +80,7 @@ def fill(layer: keras.layers.Layer, weights: Weights, modules: Sequence[str]) ->
         variable.assign(array.reshape(variable.shape))
 
 
-def fill_blocks(encoder: Transformer, weights: Weights, prefix: str, names: BlockNames) -> None:
+def fill_blocks(encoder: Transformer, weights: Weights, prefix: str, names: BlockParts[str]) -> None:
     for index, block in enumerate(encoder.blocks):
         fill(block, weights, [f"{prefix}.{index}.{name}" for name in names])
 

@@ -7,10 +7,10 @@ import numpy as np
 from keras import ops
 
 from rbafe.core.loops import Tensor
+from rbafe.core.pretrained.blocks import BlockParts
 from rbafe.core.pretrained.checkpoint import read_config, read_weights
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
-    BlockNames,
     Transformer,
     fill,
     fill_blocks,
@@ -27,7 +27,7 @@ SAMPLES_PER_STATE = 2 * HOP
 POSITIONS = 1500  # 30 s
 FLOOR_DB, RANGE_DB = -100.0, 80.0
 
-_BLOCK = BlockNames(
+_BLOCK = BlockParts(
     query="self_attn.q_proj",
     key="self_attn.k_proj",
     value="self_attn.v_proj",
@@ -69,9 +69,8 @@ class WhisperEncoder(Transformer):
         for convolution, stride in zip(self.convolutions, STRIDES, strict=True):
             rows = ops.pad(rows, [[0, 0], [1, 1], [0, 0]])
             rows = convolution(ops.concatenate([rows[:, :-2:stride], rows[:, 1:-1:stride], rows[:, 2::stride]], axis=2))
-        states = [rows + ops.convert_to_tensor(self.positions)[: ops.shape(rows)[1]]]
-        for block in self.blocks:
-            states.append(block(states[-1]))
+        rows += ops.convert_to_tensor(self.positions)[: ops.shape(rows)[1]]
+        states = [rows, *self.run_blocks(rows)]
         return [state[0] for state in (*states[:-1], self.norm(states[-1]))]
 
     def get_config(self) -> dict[str, Any]:

@@ -11,11 +11,11 @@ from rbafe.core.evaluation.intervals import RESAMPLES, show
 from rbafe.core.evaluation.metrics import BINS, LOWER_IS_BETTER, TITLES
 from rbafe.core.evaluation.permutation import PERMUTATIONS
 from rbafe.core.evaluation.predictions import per_session, scored
-from rbafe.core.evaluation.results import SYNTHETIC, metrics_table, who_was_tested
-from rbafe.core.evaluation.stored import task_of
 from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE
+from rbafe.core.evaluation.wording import SYNTHETIC, metrics_table, who_was_tested
 from rbafe.core.report import figures
 from rbafe.core.report.page import Section, write_page
+from rbafe.core.task import Task
 from rbafe.core.training.job import Job, run_name
 
 Record = dict[str, Any]
@@ -131,7 +131,7 @@ def _groups(record: Record) -> Iterator[Section]:
 def _answers(record: Record, rows: pd.DataFrame) -> Iterator[Section]:
     if rows.empty:
         return
-    task, measured = task_of(record), record["results"]["session"]
+    task, measured = Task.from_record(record["task"]), record["results"]["session"]
     sessions = per_session(rows, task, vote=record.get("pooling") == "vote")
     if not task.classes:
         figure = figures.scatter_figure(sessions, task, same_scale="rmse" in measured)

@@ -3,10 +3,10 @@
 from keras import ops
 
 from rbafe.core.loops import Tensor
+from rbafe.core.signal.activity import is_active
 from rbafe.core.signal.framing import Speech, map_chunks
 
 TRIM_HOP = 512  # librosa's frames for trimming: four blocks of this length
-ACTIVE_DB = 30.0
 
 
 def find_speech(waveform: Tensor, *, trim_db: float | None) -> Speech:
@@ -26,12 +26,12 @@ def find_speech(waveform: Tensor, *, trim_db: float | None) -> Speech:
     frames = (padded[:-3] + padded[1:-2] + padded[2:-1] + padded[3:]) / 4
     loudest = ops.max(frames)
 
-    active = ops.cast(blocks >= loudest * 10 ** (-ACTIVE_DB / 10), "float32")
+    active = ops.cast(is_active(blocks, loudest), "float32")
     gain = ops.rsqrt(ops.maximum(ops.sum(blocks * active) / ops.sum(active), 1e-30))
     if trim_db is None:
         return whole._replace(gain=gain)
 
-    kept = frames >= loudest * 10 ** (-trim_db / 10)
+    kept = is_active(frames, loudest, trim_db)
     index = ops.arange(ops.shape(frames)[0], dtype="int32")
     start = ops.min(ops.where(kept, index, ops.shape(frames)[0])) * TRIM_HOP
     end = (ops.max(ops.where(kept, index, 0)) + 1) * TRIM_HOP

@@ -6,19 +6,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.signal import oaconvolve, welch
 
+from rbafe.core.signal.activity import is_active
+
 COLOURS = {"pink": -1, "blue": 1, "purple": 2}  # power goes as frequency to this exponent
 LOWEST_HZ = 50.0
 BAND_DB = 70.0  # A recording's band ends where its spectrum stays this far below its peak.
-ACTIVE_DB = 30.0
 BLOCK = 512
 LOOP = 2**20  # samples of noise, repeated under a longer recording
 
 
 def active_rms(signal: np.ndarray) -> float:
-    """Over the blocks within ACTIVE_DB of the loudest, so that pauses do not count."""
+    """Pauses do not count."""
     blocks = signal[: len(signal) // BLOCK * BLOCK].reshape(-1, BLOCK)
     powers = np.einsum("ij,ij->i", blocks, blocks) / BLOCK
-    return float(np.sqrt(powers[powers >= powers.max() * 10 ** (-ACTIVE_DB / 10)].mean()))
+    return float(np.sqrt(powers[is_active(powers, powers.max())].mean()))
 
 
 def top_of_band(signal: np.ndarray, sample_rate: int) -> float:

@@ -12,7 +12,7 @@ from rbafe.core.evaluation.aso import aso
 from rbafe.core.evaluation.intervals import Estimate, Unit, difference, favours, measure, show
 from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, TITLES, metric_names
 from rbafe.core.evaluation.predictions import scored
-from rbafe.core.evaluation.results import SYNTHETIC, WIDTH, who_was_tested
+from rbafe.core.evaluation.wording import SYNTHETIC, WIDTH, who_was_tested
 from rbafe.core.report.figures import interval_figure, roc_figure
 from rbafe.core.report.page import Section, write_page
 from rbafe.core.studies.study import Outcome, Study

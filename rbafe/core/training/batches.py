@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
-from rbafe.core.model.network import Examples, Network
+from rbafe.core.model.examples import Examples
+from rbafe.core.model.network import Network
 
 Windows = dict[str, np.ndarray]
 
@@ -57,7 +58,7 @@ class Batches:
                     yield windows, labels[positions], weights[positions]
 
         signature = tf.nest.map_structure(lambda array: tf.TensorSpec(array.shape, array.dtype), next(batches()))
-        # The tuner has nothing to tune here, and `fit` often ends by waiting out its sleep, which doubles up to a minute.
+        # Nothing here needs the tuner, and `fit` often ends by waiting out its sleep, which doubles up to a minute.
         options = tf.data.Options()
         options.autotune.enabled = False
         return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(2).with_options(options)

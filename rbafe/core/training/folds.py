@@ -12,13 +12,18 @@ import keras
 import numpy as np
 
 from rbafe.core.backend import dtype_policy
+from rbafe.core.cache import Features
 from rbafe.core.files import write_text
-from rbafe.core.model.network import Examples, FrontEnd, Network
-from rbafe.core.model.scorer import Scorer, on_features, stacked
+from rbafe.core.model.examples import Examples
+from rbafe.core.model.front_end import FrontEnd
+from rbafe.core.model.network import Network
+from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.tracing import answers_for, on_features
 from rbafe.core.progress import tell
 from rbafe.core.training.calibration import enough_to_calibrate, fit_calibration
+from rbafe.core.training.checkpoints import best_epoch, copy_variables, load_variables, save_variables
 from rbafe.core.training.splits import Fold
-from rbafe.core.training.trainer import Trainer, best_epoch, copy_variables, load_variables, save_variables
+from rbafe.core.training.trainer import Trainer
 
 
 @dataclass
@@ -95,7 +100,7 @@ class FoldRunner:
         return True
 
     def _answers(self, examples: Examples) -> dict[str, np.ndarray]:
-        return stacked(self.answer(entry.read()) for entry in examples.entries)
+        return answers_for(self.answer, examples.entries)
 
     def _build(self, precision: str) -> Network:
         with dtype_policy(precision):
@@ -111,5 +116,5 @@ class FoldRunner:
         return self._build("float32")
 
     @cached_property
-    def answer(self) -> Callable[[dict[str, Any]], dict[str, np.ndarray]]:
-        return on_features(Scorer(self.front_end, [self.network], {}), self.examples.entries[0].read())
+    def answer(self) -> Callable[[Features], Features]:
+        return on_features(Scorer(self.front_end, [self.network], {}).answer)

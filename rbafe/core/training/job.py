@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from rbafe.core.audio.reading import fingerprint
+from rbafe.core.audio.hashes import fingerprint
 from rbafe.core.checks.audit import Audit, audit
 from rbafe.core.corpora.load import CORPUS_NAMES, load_corpus
 from rbafe.core.errors import InputError

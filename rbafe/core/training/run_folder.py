@@ -1,8 +1,9 @@
 """A run's folder: never overwritten unasked, and picked up again if it was left unfinished."""
 
 import itertools
+import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,12 +21,19 @@ SEARCH, SEARCH_SUMMARY = "search", "search.json"  # the folder that `tune` adds,
 UNFINISHED = ".unfinished"
 
 
-def choose_folder(out: str | Path | None, name: str, config: str, *, overwrite: bool) -> Path:
+def choose_folder(
+    out: str | os.PathLike[str] | None, name: str, config_in: Callable[[Path], str], *, overwrite: bool
+) -> Path:
     """`out`, or else the first of runs/NAME, runs/NAME-2... that is free or holds this very run, unfinished."""
-    if out is None:
-        numbered = (Path("runs", name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-        return next(folder for folder in numbered if overwrite or _obstacle(folder, config) is None)
-    folder = Path(out)
+    if out is not None:
+        return require_free(Path(out), config_in(Path(out)), overwrite=overwrite)
+    numbered = (Path("runs", name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
+    folders = (folder for folder in numbered if not folder.is_file())
+    return next(folder for folder in folders if overwrite or _obstacle(folder, config_in(folder)) is None)
+
+
+def require_free(folder: Path, config: str, *, overwrite: bool) -> Path:
+    """An unfinished run with this `config` is no obstacle."""
     if folder.is_file():
         raise InputError(f"{folder} is a file; give a folder as --out.")
     if not overwrite and (obstacle := _obstacle(folder, config)):

@@ -1,41 +1,33 @@
 """From a prepared job to a finished run folder."""
 
 import gc
-import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 import pandas as pd
-import sklearn
-import tensorflow as tf
 
-from rbafe import __version__
-from rbafe.core.backend import device_and_precision
 from rbafe.core.configuration import to_yaml
 from rbafe.core.evaluation.controls import controls_for
 from rbafe.core.evaluation.overlap import heard_record
 from rbafe.core.evaluation.predictions import for_export, pooled, prediction_rows
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
-from rbafe.core.files import write_text, written_whole
+from rbafe.core.files import written_whole
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.progress import tell
-from rbafe.core.recording import Recording
 from rbafe.core.report.page import remove_page
 from rbafe.core.report.run_report import write_report
-from rbafe.core.settings import Settings
-from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training import run_folder
-from rbafe.core.training.corpus_features import control_inputs, usual_conditions
+from rbafe.core.training.devices import device_and_precision
 from rbafe.core.training.folds import FoldRunner
 from rbafe.core.training.inputs import Inputs, load_inputs
 from rbafe.core.training.job import Job
+from rbafe.core.training.record import about_model, describe, what_is_saved, write_results
 from rbafe.core.training.splits import Fold
 from rbafe.core.training.start import require_same_model
 
@@ -84,7 +76,7 @@ def run(
 
         record = {
             **describe(job),
-            "model": _what_is_saved(len(kept), settings),
+            "model": what_is_saved(len(kept), settings),
             "device": device,
             "precision": precision,
             **results(rows, job),
@@ -95,16 +87,14 @@ def run(
             remove_page(folder)
         else:
             tell("Fitting the controls and writing the report.")
-            record |= scrutiny(
-                rows, job, controls_for(job, *control_inputs(runner.examples.entries)), main_metrics(job)
-            )
+            record |= scrutiny(rows, job, controls_for(job, *inputs.features.control_inputs()), main_metrics(job))
             heard = {
                 name for number in kept for part in ("train", "validation") for name in folds[number]["speakers"][part]
             }
             record["heard"] = heard_record(job.audit, heard, job.start.heard if job.start else None)
             write_report(folder, record, rows, job)
-            learnt_from = runner.examples.at(np.flatnonzero(np.isin(job.speakers, list(heard))))
-            about = _about(job) | {"usual": usual_conditions(learnt_from.entries)}
+            learnt_from = np.flatnonzero(np.isin(job.speakers, list(heard)))
+            about = about_model(job) | {"usual": inputs.features.usual_conditions(learnt_from)}
             networks = [runner_for(recipes[number]).kept_network(number) for number in kept]
             scorer = Scorer(runner.front_end, networks, about)
             with written_whole(folder / run_folder.MODEL) as partial_model:
@@ -114,32 +104,11 @@ def run(
     return record
 
 
-def describe(job: Job) -> dict[str, Any]:
-    """The start of metrics.json."""
-    libraries = {"keras": keras, "tensorflow": tf, "numpy": np, "scikit-learn": sklearn}
-    return {
-        "format": run_folder.RUN_FORMAT,
-        **_about(job),
-        "task": asdict(job.audit.task),
-        "protocol": job.plan.protocol,
-        "pooling": job.settings.pooling,
-        "versions": {"rbafe": __version__, **{name: library.__version__ for name, library in libraries.items()}},
-        "notes": [*job.audit.corpus.notes, *job.plan.notices],
-        "warnings": list(job.audit.warnings),
-    }
-
-
-def write_results(folder: Path, job: Job, predictions: pd.DataFrame, record: dict[str, Any]) -> None:
-    write_text(folder / run_folder.CONFIG, to_yaml(job.settings))
-    write_text(folder / run_folder.PREDICTIONS, to_csv(predictions))
-    write_text(folder / run_folder.METRICS, json.dumps(record, indent=1, allow_nan=False))
-
-
 def new_fold_runner(job: Job, precision: str, state: Path, inputs: Inputs | None = None) -> FoldRunner:
     if job.start:
         require_same_model(job.start.saved, job.settings)  # A study or a search changes settings after the job is made.
     inputs = inputs or load_inputs(job)
-    examples = replace(inputs.examples, targets=job.targets)  # A search hides some.
+    examples = replace(inputs.features.examples, targets=job.targets)  # A search hides some.
     return FoldRunner(inputs.front_end, partial(inputs.build_network, job), examples, precision, state, inputs.trained)
 
 
@@ -165,30 +134,3 @@ def _in_corpus_order(rows: pd.DataFrame, job: Job) -> pd.DataFrame:
 
 def _speakers(job: Job, fold: Fold) -> dict[str, list[str]]:
     return {part: np.unique(job.speakers[getattr(fold, part)]).tolist() for part in ("train", "validation", "test")}
-
-
-def _about(job: Job) -> dict[str, Any]:
-    return {
-        "family": job.family.name,
-        "corpus": job.audit.corpus.name,
-        "synthetic": job.audit.corpus.synthetic,
-        "participant_picked_out": any(_leaves_someone_out(each) for each in job.audit.corpus.recordings),
-        "text_sources": sorted({words.source for words in job.words if words}),
-    }
-
-
-def _leaves_someone_out(recording: Recording) -> bool:
-    source = recording.audio
-    return source.channel is not None or bool(source.turns and recording.interviewer_turns)
-
-
-def _what_is_saved(networks: int, settings: Settings) -> str:
-    seed = settings.seed
-    if not networks:
-        return "not saved"
-    if networks == 1:
-        return f"the network of seed {seed}"
-    if networks == settings.ensemble:
-        return f"the ensemble of the {networks} networks of seed {seed}"
-    folds = networks // settings.ensemble
-    return f"the ensemble of the {folds} folds' networks of seed {seed}, which has heard every speaker"

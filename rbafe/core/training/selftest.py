@@ -9,17 +9,18 @@ import numpy as np
 import tensorflow as tf
 
 from rbafe.core.audio.reading import read_source
-from rbafe.core.backend import unseen_gpu
 from rbafe.core.configuration import resolve_settings
+from rbafe.core.model.agreement import CLOSE, agree, close_share
 from rbafe.core.model.family import Family
-from rbafe.core.model.scorer import Scorer, on_waveforms
+from rbafe.core.model.scorer import Scorer
+from rbafe.core.model.tracing import on_waveforms
+from rbafe.core.training.devices import unseen_gpu
 from rbafe.core.training.folds import FoldRunner
 from rbafe.core.training.job import Job, prepare
 from rbafe.core.training.runner import run
 from rbafe.core.training.splits import Fold
 
 LEARNT = 0.5  # a validation loss that guessing, at 0.69, does not reach
-CLOSE, CLOSE_SHARE, FARTHEST = 1e-3, 0.95, 0.02  # when two ways of scoring agree
 
 
 class Check(NamedTuple):
@@ -61,8 +62,8 @@ def gaps_to_cpu(job: Job, runner: FoldRunner, fold: Fold) -> list[float]:
 
 
 def agreement(gaps: list[float]) -> Check:
-    share, largest = np.mean(np.less_equal(gaps, CLOSE)), np.max(gaps)
+    share, largest = close_share(gaps), np.max(gaps)
     return Check(
-        bool(share >= CLOSE_SHARE and largest <= FARTHEST),
+        agree(gaps),
         f"The GPU's answers are within {CLOSE} of the CPU's on {share:.0%} of recordings, at worst {largest:.1g}.",
     )

@@ -12,16 +12,10 @@ from rbafe.core.evaluation.overlap import refuse_hidden_overlap, shared_speakers
 from rbafe.core.evaluation.stored import read_record
 from rbafe.core.model.family import Family
 from rbafe.core.model.saved import SavedRun, open_run
-from rbafe.core.settings import DataSettings, Settings
+from rbafe.core.settings import OF_A_CORPUS, OF_ITS_SPLITS, Settings
 from rbafe.core.training.splits import Plan
 
-OF_THE_CORPUS = {
-    *DataSettings.model_fields,
-    *("seed", "repeats", "folds", "test_share", "validation_share", "score_on", "speaker_mean", "covariates"),
-    *("init", "different_people"),
-}
-OF_THE_MODEL = {"sample_rate", "speech_encoder"}  # with a model's own settings, less these:
-OF_ITS_TRAINING = ("dropout", "augmentation", "language", "asr_model")
+OF_THE_MODEL = {"sample_rate", "speech_encoder"}  # besides its own settings
 
 
 @dataclass(frozen=True)
@@ -33,12 +27,12 @@ class Start:
 
 def recipe_of(family: Family, run: str) -> dict[str, Any]:
     """The settings that a run hands on to one that starts from it."""
-    return open_run(family, run, {}).settings.model_dump(exclude=OF_THE_CORPUS)
+    return open_run(family, run, {}).settings.model_dump(exclude={*OF_A_CORPUS, *OF_ITS_SPLITS, "init"})
 
 
 def require_same_model(saved: SavedRun, settings: Settings) -> None:
     for name, value in settings:
-        fixed = name in OF_THE_MODEL or (name not in Settings.model_fields and not name.endswith(OF_ITS_TRAINING))
+        fixed = name in OF_THE_MODEL or name not in (*Settings.model_fields, *settings.free_after_init)
         if fixed and value != (trained := getattr(saved.settings, name)):
             raise InputError(
                 f'"{name}" is {value}, but {trained} in {settings.init}, whose layers would not fit; '

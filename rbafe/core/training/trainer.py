@@ -1,38 +1,23 @@
-"""Training one network: early stopping on validation speakers, and checkpoints between epochs."""
+"""Training one network, stopping early on validation speakers."""
 
-import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from time import monotonic
-from typing import Any, Self
+from typing import Self
 
 import keras
 import numpy as np
 from keras import ops
 from tqdm import tqdm
 
-from rbafe.core.errors import InputError
-from rbafe.core.files import written_whole
-from rbafe.core.loops import Tensor
-from rbafe.core.model.network import Examples, Network
+from rbafe.core.errors import DivergedError
+from rbafe.core.model.examples import Examples
+from rbafe.core.model.network import Network
 from rbafe.core.training.batches import Batches
+from rbafe.core.training.checkpoints import History, Progress, best_epoch, copy_variables
+from rbafe.core.training.losses import RootMeanSquaredError
 from rbafe.core.training.optimizers import optimizer_for
-from rbafe.core.training.replicas import strategy_for, sum_over_replicas
-
-History = list[dict[str, float]]
-
-CHECKPOINT_VALUES = 60_000_000  # Each so many put a minute between checkpoints, so that writing them stays cheap.
-
-
-class RootMeanSquaredError(keras.losses.MeanSquaredError):
-    """The root is taken after the mean over the batch; taken before, it would be the absolute error."""
-
-    def __call__(self, truth: Tensor, prediction: Tensor, sample_weight: Tensor = None) -> Tensor:
-        # On several devices Keras gives each its share of the mean, and adds up their losses and their gradients.
-        share = super().__call__(truth, prediction, sample_weight)
-        root, devices = ops.sqrt(sum_over_replicas(share) + 1e-12), sum_over_replicas(ops.ones(()))
-        return root / devices + (share - ops.stop_gradient(share)) / (2 * root)
+from rbafe.core.training.replicas import strategy_for
 
 
 class Trainer:
@@ -81,7 +66,7 @@ class Trainer:
             losses = {"loss": logs["loss"], "validation_loss": self._validation_loss(held_out)}
             figures = losses | network.after_epoch()
             if not all(map(math.isfinite, figures.values())):
-                raise InputError(
+                raise DivergedError(
                     f"Training diverged in epoch {epoch + 1}; lower learning_rate or set precision=float32."
                 )
             progress.add_epoch(figures)
@@ -120,56 +105,3 @@ class Trainer:
             np.add.at(sums, positions, self.network.predict_on_batch(windows)[: len(positions)])
             np.add.at(counts, positions, 1)
         return float(self.loss(labels, sums / counts, batches.weights()))
-
-
-class Progress:
-    """A network's epochs so far and its best weights, taken up from `folder` and kept there."""
-
-    def __init__(self, network: Network, folder: Path) -> None:
-        self._network, self._state = network, [*network.variables, *network.optimizer.variables]
-        self._checkpoint, self._best_file = folder / "checkpoint.npz", folder / "best.npz"
-        self.history: History = load_variables(self._checkpoint, self._state) if self._checkpoint.exists() else []
-        self._unwritten_best: list[np.ndarray] = []
-        self._interval = 60 * (sum(math.prod(variable.shape) for variable in self._state) // CHECKPOINT_VALUES)
-        self._written = monotonic()
-
-    def add_epoch(self, figures: dict[str, float]) -> None:
-        self.history.append(figures)
-        if best_epoch(self.history) == len(self.history):
-            self._unwritten_best.clear()
-            self._unwritten_best += [variable.numpy() for variable in self._network.variables]
-        if monotonic() - self._written >= self._interval:
-            if self._unwritten_best:
-                save_variables(self._best_file, self._unwritten_best)
-            save_variables(self._checkpoint, self._state, self.history)
-            self._unwritten_best, self._written = [], monotonic()
-
-    def restore_best(self) -> None:
-        if not self._unwritten_best:
-            load_variables(self._best_file, self._network.variables)
-            return
-        for variable, value in zip(self._network.variables, self._unwritten_best, strict=True):
-            variable.assign(value)
-
-
-def best_epoch(history: History) -> int:
-    """Counted from 1; 0 before the first."""
-    return 1 + int(np.argmin([epoch["validation_loss"] for epoch in history])) if history else 0
-
-
-def copy_variables(source: Network, target: Network) -> None:
-    for own, other in zip(target.variables, source.variables, strict=True):
-        own.assign(other)
-
-
-def save_variables(path: Path, variables: Sequence[Tensor], record: Any = None) -> None:
-    with written_whole(path) as partial:
-        np.savez(partial, *variables, record=json.dumps(record))
-
-
-def load_variables(path: Path, variables: Sequence[Tensor]) -> Any:
-    """Returns the record that was saved with them."""
-    with np.load(path) as stored:
-        for number, variable in enumerate(variables):
-            variable.assign(stored[f"arr_{number}"])
-        return json.loads(stored["record"].item())

@@ -5,7 +5,7 @@ from pathlib import Path
 from rbafe.core.configuration import to_yaml
 from rbafe.core.settings import Settings
 from rbafe.core.training.job import run_name
-from rbafe.core.training.run_folder import CONFIG, SEARCH, UNFINISHED, choose_folder
+from rbafe.core.training.run_folder import CONFIG, SEARCH, UNFINISHED, require_free
 from rbafe.core.tuning.plan import Method
 
 TRIALS, SPACE = "trials.csv", "space.yaml"
@@ -24,6 +24,6 @@ def choose_tuned_folder(out: Path | None, settings: Settings, method: Method, *,
     """`out`, or else runs/NAME-tuned. It must be free, or hold this very search unfinished."""
     folder, wanted = out or Path("runs", f"{run_name(settings)}-tuned"), identity(settings, method)
     if not (folder / SEARCH / UNFINISHED / CONFIG).exists():
-        choose_folder(folder, "", wanted, overwrite=overwrite)
-    choose_folder(folder / SEARCH, "", wanted, overwrite=overwrite)
+        require_free(folder, wanted, overwrite=overwrite)
+    require_free(folder / SEARCH, wanted, overwrite=overwrite)
     return folder

@@ -11,7 +11,7 @@ from typing import Any
 import optuna
 
 from rbafe.core.configuration import checked
-from rbafe.core.errors import InputError
+from rbafe.core.errors import DivergedError, InputError
 from rbafe.core.evaluation.intervals import measure
 from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, TITLES
 from rbafe.core.evaluation.stored import read_predictions
@@ -24,7 +24,6 @@ from rbafe.core.tuning.plan import Method, Search
 from rbafe.core.tuning.space import Range, Space, rounded
 
 RANDOM_TRIALS = 8  # before the sampler starts to follow the results
-DIVERGED = "Training diverged"
 
 
 @dataclass(frozen=True)
@@ -103,9 +102,7 @@ def _trial(search: Search, changes: dict[str, Any], folder: Path, inputs: Inputs
         return Trial(changes, None, str(error).removesuffix("."))
     try:
         runner.run(replace(job, settings=settings), folder, lean=True, inputs=inputs)
-    except InputError as error:
-        if not str(error).startswith(DIVERGED):
-            raise
+    except DivergedError as error:
         return Trial(changes, None, str(error).removesuffix("."))
     rows, task = read_predictions(folder)
     estimates = measure(rows, task, [search.metric], per="session", vote=settings.pooling == "vote", resamples=0)

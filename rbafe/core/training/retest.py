@@ -4,34 +4,32 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from rbafe.core.evaluation.controls import controls_for
 from rbafe.core.evaluation.predictions import for_export, prediction_rows
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
 from rbafe.core.evaluation.transfer import Transfer, in_own_terms
-from rbafe.core.model.saved import SavedRun
-from rbafe.core.model.scorer import on_features, stacked
-from rbafe.core.model.trained import TrainedModel
+from rbafe.core.model.saved import SavedRun, other_sources
+from rbafe.core.model.scorer import load_scorer
+from rbafe.core.model.tracing import answers_for, on_features
 from rbafe.core.report.run_report import write_report
-from rbafe.core.training.corpus_features import control_inputs, corpus_features
+from rbafe.core.training.corpus_features import corpus_features
 from rbafe.core.training.job import Job
-from rbafe.core.training.runner import describe, write_results
+from rbafe.core.training.record import describe, write_results
 
 
 def retest(saved: SavedRun, job: Job, transfer: Transfer, folder: Path) -> dict[str, Any]:
     """Write a run's files, less the model, and return what metrics.json holds. The job's folds are for controls."""
-    scorer, task = TrainedModel(saved).scorer, job.audit.task
-    entries = corpus_features(scorer.front_end, job)
-    answer = on_features(scorer, entries[0].read())
-    given = stacked(answer(entry.read()) for entry in tqdm(entries, "Scoring", disable=None, leave=False))
-    everyone = np.arange(len(entries))
+    scorer, task = load_scorer(saved), job.audit.task
+    features = corpus_features(scorer.front_end, job)
+    given = answers_for(on_features(scorer.answer), features.examples.entries)
+    everyone = np.arange(len(job.targets))
     rows = prediction_rows(
         job.audit, job.targets, everyone, transfer.answers(given), fold="all", seed=job.settings.seed
     )
 
     metrics = ["auc" if task.classes else "spearman"] if transfer.ranks_only else None
-    controls = controls_for(job, *control_inputs(entries))[: None if job.plan.folds else 1]
+    controls = controls_for(job, *features.control_inputs())[: None if job.plan.folds else 1]
     record = {
         **describe(job),
         "synthetic": saved.about["synthetic"] or job.audit.corpus.synthetic,
@@ -42,9 +40,8 @@ def retest(saved: SavedRun, job: Job, transfer: Transfer, folder: Path) -> dict[
         **scrutiny(rows, job, controls, metrics or main_metrics(job), trained_here=False),
         "folds": [],
     }
-    if set(record["text_sources"]) - set(known := saved.about["text_sources"]):
-        sources = " and ".join(record["text_sources"])
-        record["warnings"].append(f"The words come from {sources}, but in training from {' and '.join(known)}.")
+    if mismatch := other_sources(record["text_sources"], saved.about):
+        record["warnings"].append(f"The {mismatch}.")
     table = for_export(rows, task)
 
     write_report(folder, record, rows, job)

@@ -1,0 +1,104 @@
+"""The dementia detector's front end: a spectrogram and tokens, or what frozen encoders make of them."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import keras
+from keras import ops
+
+from dementia.encoders import ImageEncoder, TextEncoder
+from dementia.layers.common import without_padding
+from dementia.spectrogram import SpectrogramImage
+from rbafe.core.loops import Tensor, map_in_batches
+from rbafe.core.model.front_end import FrontEnd
+from rbafe.core.pretrained import speech
+from rbafe.core.pretrained.whisper import WhisperEncoder
+from rbafe.core.signal.level import find_speech
+
+if TYPE_CHECKING:  # The tokenizer needs TensorFlow, and the network runs on any backend.
+    from dementia.tokenizer import WordPiece
+
+FEATURES_VERSION = 3
+SPEECH_ROWS = 64
+
+
+@keras.saving.register_keras_serializable(package="dementia")
+class SpeechAndWordsFrontEnd(FrontEnd):
+    """A waveform and its text to `image`, (1, ...), and to `text` and `mask`, (windows, tokens, ...).
+
+    They are pixels and token ids or, where an encoder is given, its output. `summary` holds statistics of the
+    spectrogram; an encoder adds `text_summary`, the mean [CLS] row, or `image_summary`, each band's mean patch.
+    With a speech encoder, `image` is its states at SPEECH_ROWS even times, and its statistics are added.
+    """
+
+    def __init__(
+        self,
+        *,
+        sample_rate: int,
+        trim_db: float | None,
+        tokenizer: "WordPiece | None",
+        text_encoder: TextEncoder | None = None,
+        image_encoder: ImageEncoder | None = None,
+        speech_encoder: WhisperEncoder | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(name)
+        self.sample_rate, self.trim_db, self.reads_text = sample_rate, trim_db, tokenizer is not None
+        self.spectrogram = SpectrogramImage(sample_rate=sample_rate)
+        self.tokenizer, self.text_encoder, self.image_encoder = tokenizer, text_encoder, image_encoder
+        self.speech_encoder = speech_encoder
+        self.trainable, self.built = False, True
+
+    def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        spoken = find_speech(inputs["waveform"], trim_db=self.trim_db)
+        image, summary = self.spectrogram.analyse(spoken)
+        features = {"image": ops.cast(image[None], "float16"), "summary": summary[None]}
+        if self.image_encoder:
+            rows = self.image_encoder(image[None])
+            patches = ops.reshape(rows[:, self.image_encoder.prefix :], (self.image_encoder.bands, -1, rows.shape[2]))
+            features |= {
+                "image": ops.cast(rows, "float16"),
+                "image_summary": ops.reshape(ops.mean(patches, 1), (1, -1)),
+            }
+        if self.speech_encoder:
+            features |= speech.encode(self.speech_encoder, spoken)
+            features["image"] = _at_even_times(features.pop("speech"))[None]
+        if self.tokenizer:
+            ids, mask = self.tokenizer.windows(self.tokenizer(inputs["text"]))
+            features |= {"text": self._encoded(ids, mask) if self.text_encoder else ids, "mask": mask}
+        if self.text_encoder:
+            features["text_summary"] = ops.mean(ops.cast(features["text"][:, 0], "float32"), axis=0, keepdims=True)
+        return features
+
+    def _encoded(self, ids: Tensor, mask: Tensor) -> Tensor:
+        total, length = ops.shape(ids)
+
+        def encode(first: Tensor, _count: Tensor) -> Tensor:
+            rows = self.text_encoder(*without_padding(ids[first : first + 1], mask[first : first + 1]))  # type: ignore[misc]
+            padded = ops.pad(rows, [[0, 0], [0, length - ops.shape(rows)[1]], [0, 0]])
+            return ops.reshape(padded, (1, length, rows.shape[2]))
+
+        return map_in_batches(encode, total, limit=1, dtype="float16")
+
+    def describe(self) -> object:
+        parts = (self.tokenizer, self.text_encoder, self.image_encoder)
+        configs = [part and part.get_config() | {"name": None, "dtype": None} for part in parts]
+        return FEATURES_VERSION, self.sample_rate, self.trim_db, configs, self.speech_encoder and speech.VERSION
+
+    def get_config(self) -> dict[str, Any]:
+        return self.config_of("sample_rate", "trim_db", "tokenizer", "text_encoder", "image_encoder", "speech_encoder")
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        import dementia.tokenizer  # noqa: F401  (registers its layer)
+
+        return super().from_config(config)
+
+
+def _at_even_times(steps: Tensor) -> Tensor:
+    """(steps, ...) to (SPEECH_ROWS, ...), each row the mean of its stretch. A short recording's steps are repeated."""
+    total = ops.shape(steps)[0]
+    edges = ops.arange(SPEECH_ROWS + 1, dtype="int32")[:, None] * total // SPEECH_ROWS
+    index = ops.arange(total, dtype="int32")
+    inside = ops.cast(ops.logical_and(index >= edges[:-1], index < ops.maximum(edges[1:], edges[:-1] + 1)), "float32")
+    means = ops.matmul(inside / ops.sum(inside, 1, True), ops.reshape(ops.cast(steps, "float32"), (total, -1)))
+    return ops.cast(ops.reshape(means, (SPEECH_ROWS, *steps.shape[1:])), steps.dtype)

@@ -1,0 +1,40 @@
+"""When two ids may be one person."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rbafe.core.corpora import cells
+from rbafe.core.recording import Recording
+
+
+def likeness(speaker: str) -> tuple[str, ...]:
+    """What is left of an id that a spreadsheet or a typist respelled: 007, 7 and 7.0 are alike, as are p-7 and P07."""
+    text = re.sub(r"\.0+$", "", cells.folded(speaker))
+    parts = (re.sub(r"^0+|[\W_]", "", part) for part in re.split(r"(\d+)", text))
+    return tuple(parts) if any(map(str.isalnum, text)) else (text,)
+
+
+def one_spelling_per_speaker(recordings: list[Recording]) -> tuple[list[Recording], list[str]]:
+    """Ids that differ only in case or spacing are one person, under the first spelling."""
+    spellings: dict[str, str] = {}
+    first = {
+        speaker: spellings.setdefault(cells.folded(speaker).replace(" ", ""), speaker)
+        for speaker in dict.fromkeys(each.speaker for each in recordings)
+    }
+    notes = [f'Speaker "{other}" is read as "{name}".' for other, name in first.items() if other != name]
+    return [replace(each, speaker=first[each.speaker]) for each in recordings], notes
+
+
+def lookalike_speakers(recordings: Sequence[Recording]) -> list[str]:
+    """Within one corpus, ids that are alike could as well be two people, so the user must say."""
+    first: dict[tuple[str, ...], Recording] = {}
+    problems = {}
+    for each in recordings:
+        other = first.setdefault(likeness(each.speaker), each)
+        if other.speaker != each.speaker and each.speaker not in problems:
+            problems[each.speaker] = (
+                f'{each.origin}: speaker "{each.speaker}" differs from "{other.speaker}" ({other.origin}) only in '
+                "leading zeros or punctuation; use one spelling for one person, or clearly different ids for two."
+            )
+    return list(problems.values())

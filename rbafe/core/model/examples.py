@@ -1,0 +1,29 @@
+"""What a network learns from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from rbafe.core.cache import Entry
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled recordings. A target is a class's index or a score."""
+
+    entries: Sequence[Entry]
+    targets: np.ndarray
+    speakers: np.ndarray
+    copies: Mapping[Entry, Sequence[Entry]] = field(default_factory=dict)  # augmented, for training alone
+
+    def at(self, positions: np.ndarray) -> "Examples":
+        entries = [self.entries[position] for position in positions]
+        return Examples(entries, self.targets[positions], self.speakers[positions], self.copies)
+
+    def with_copies(self) -> tuple["Examples", np.ndarray]:
+        """Each recording and each of its copies as an example, and the position of the recording behind each."""
+        versions = [[entry, *self.copies.get(entry, ())] for entry in self.entries]
+        origins = np.repeat(np.arange(len(versions)), [len(each) for each in versions])
+        return Examples(list(chain(*versions)), self.targets[origins], self.speakers[origins]), origins

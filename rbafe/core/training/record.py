@@ -1,0 +1,69 @@
+"""What a run says about itself, in metrics.json and in its model."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import pandas as pd
+import sklearn
+import tensorflow as tf
+
+from rbafe import __version__
+from rbafe.core.configuration import to_yaml
+from rbafe.core.files import write_text
+from rbafe.core.recording import Recording
+from rbafe.core.settings import Settings
+from rbafe.core.spreadsheet import to_csv
+from rbafe.core.training import run_folder
+from rbafe.core.training.job import Job
+
+
+def describe(job: Job) -> dict[str, Any]:
+    """The start of metrics.json."""
+    libraries = {"keras": keras, "tensorflow": tf, "numpy": np, "scikit-learn": sklearn}
+    return {
+        "format": run_folder.RUN_FORMAT,
+        **about_model(job),
+        "task": asdict(job.audit.task),
+        "protocol": job.plan.protocol,
+        "pooling": job.settings.pooling,
+        "versions": {"rbafe": __version__, **{name: library.__version__ for name, library in libraries.items()}},
+        "notes": [*job.audit.corpus.notes, *job.plan.notices],
+        "warnings": list(job.audit.warnings),
+    }
+
+
+def write_results(folder: Path, job: Job, predictions: pd.DataFrame, record: dict[str, Any]) -> None:
+    write_text(folder / run_folder.CONFIG, to_yaml(job.settings))
+    write_text(folder / run_folder.PREDICTIONS, to_csv(predictions))
+    write_text(folder / run_folder.METRICS, json.dumps(record, indent=1, allow_nan=False))
+
+
+def about_model(job: Job) -> dict[str, Any]:
+    return {
+        "family": job.family.name,
+        "corpus": job.audit.corpus.name,
+        "synthetic": job.audit.corpus.synthetic,
+        "participant_picked_out": any(_leaves_someone_out(each) for each in job.audit.corpus.recordings),
+        "text_sources": sorted({words.source for words in job.words if words}),
+    }
+
+
+def _leaves_someone_out(recording: Recording) -> bool:
+    source = recording.audio
+    return source.channel is not None or bool(source.turns and recording.interviewer_turns)
+
+
+def what_is_saved(networks: int, settings: Settings) -> str:
+    seed = settings.seed
+    if not networks:
+        return "not saved"
+    if networks == 1:
+        return f"the network of seed {seed}"
+    if networks == settings.ensemble:
+        return f"the ensemble of the {networks} networks of seed {seed}"
+    folds = networks // settings.ensemble
+    return f"the ensemble of the {folds} folds' networks of seed {seed}, which has heard every speaker"
