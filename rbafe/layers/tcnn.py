@@ -48,17 +48,18 @@ class TCNN(layers.Layer):
 
     def call(self, frames: Tensor, training: bool = False) -> Tensor:
         segments = ops.reshape(frames, (-1, self.segment, *frames.shape[2:]))
-        if training and self._gains_from_transforms(segments):
+        fused = training and self.trainable and self.compute_dtype == "float32" and _on_tensorflow_cpu()
+
+        def convolve(pair: keras.Sequential, maps: Tensor) -> Tensor:
+            return _fused_norm(pair, pair.layers[0](maps)) if fused else pair(maps, training=training)
+
+        if fused and self.filters >= WIDE and self.bin_stride == 1 and set(segments.shape[1:3]) <= SHORT_SIDES:
             steps = self._train_by_transforms(segments)
         else:
             # On JAX, Keras 3.15 cannot work out the strides itself.
-            maps = ops.average_pool(ops.relu(self.stem(segments, training=training)), 2, strides=2)
-            steps = ops.max(self._residual_blocks(maps, lambda pair, maps: pair(maps, training=training)), axis=2)
+            maps = ops.average_pool(ops.relu(convolve(self.stem, segments)), 2, strides=2)
+            steps = ops.max(self._residual_blocks(maps, convolve), axis=2)
         return ops.reshape(steps, (-1, frames.shape[1] // 2, self.filters))
-
-    def _gains_from_transforms(self, segments: Tensor) -> bool:
-        sized = self.filters >= WIDE and self.bin_stride == 1 and set(segments.shape[1:3]) <= SHORT_SIDES
-        return sized and self.trainable and self.compute_dtype == "float32" and _on_tensorflow_cpu()
 
     def _train_by_transforms(self, segments: Tensor) -> Tensor:
         """The same steps in half the time, on maps laid out as (time, frequency, segment, filter)."""

@@ -41,10 +41,11 @@ def test_fourier_equals_scipy(frames, bins, batch, channels, size):
 
 
 @pytest.mark.parametrize("segment", [32, 64])
-def test_a_training_step_by_transforms_equals_the_usual_one(segment, monkeypatch):
+def test_the_faster_training_steps_equal_that_of_keras(segment, monkeypatch):
     frames = tf.constant(np.random.default_rng(0).normal(size=(2, 64, 32, 6)), tf.float32)
 
-    def step(wide):
+    def step(wide, on_cpu):
+        monkeypatch.setattr(tcnn, "_on_tensorflow_cpu", lambda: on_cpu)
         monkeypatch.setattr(tcnn, "WIDE", wide)
         keras.utils.set_random_seed(0)
         layer = TCNN(4, segment=segment)
@@ -58,10 +59,13 @@ def test_a_training_step_by_transforms_equals_the_usual_one(segment, monkeypatch
             return [outputs, *tape.gradient(loss, layer.trainable_weights)]
 
         kinds = {operation.type for operation in graph.get_concrete_function().graph.get_operations()}
-        return "Conv2D" in kinds, [*graph(frames), *(weight.numpy() for weight in layer.non_trainable_weights)]
+        return kinds & {"Conv2D", "FusedBatchNormV3"}, [
+            *graph(frames),
+            *(weight.numpy() for weight in layer.non_trainable_weights),
+        ]
 
-    (usual, expected), (also_usual, found) = step(wide=5), step(wide=4)
-    assert usual
-    assert not also_usual or tf.config.get_visible_devices("GPU")
-    for one, other in zip(expected, found, strict=True):
-        np.testing.assert_allclose(other, one, rtol=1e-4, atol=1e-4)
+    kinds, (expected, *faster) = zip(step(4, on_cpu=False), step(5, on_cpu=True), step(4, on_cpu=True), strict=True)
+    assert kinds == ({"Conv2D"}, {"Conv2D", "FusedBatchNormV3"}, {"FusedBatchNormV3"})
+    for found in faster:
+        for one, other in zip(expected, found, strict=True):
+            np.testing.assert_allclose(other, one, rtol=1e-4, atol=1e-4)
