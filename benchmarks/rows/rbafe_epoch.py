@@ -45,6 +45,8 @@ def measure(bench):
     crops = resolve_settings(FAMILY, "paper", {}).crops
     contenders = bench.ours(ours, manifest), bench.peer("rbafe_epoch:epochs", paths, labels, crops)
     times = bench.race(*contenders, rounds=6, warm_up=0)
-    yield line("RBA-FE, first epoch, with features and tracing", "PyTorch and librosa", *times[:, :1], "2")
-    if times.shape[1] > 1:
-        yield line("RBA-FE, later epochs", "PyTorch, features cached", *times[:, 1:], "2")
+    first, later, whole = times[:, :1], times[:, 1:], times.sum(axis=1, keepdims=True)
+    yield line(f"RBA-FE, {times.shape[1]} epochs from audio files", "PyTorch and librosa", *whole, "2")
+    yield line("The first, with features and tracing", "PyTorch and librosa", *first, "2")
+    if later.size:
+        yield line("Each later epoch", "PyTorch, features cached", *later, "2")

@@ -22,8 +22,8 @@ def winograd(maps: Tensor, kernel: Tensor, dilation: int) -> Tensor:
     height, width = frames // dilation, bins // dilation
     down, across = height // TILE, bins // TILE
 
-    tiles = ops.matmul(_into_tiles(height), ops.reshape(maps, (height, -1)))
-    tiles = ops.matmul(_into_tiles(width), ops.reshape(tiles, (down * POINTS * dilation, width, -1)))
+    tiles = ops.matmul(_into_tiles(width), ops.reshape(maps, (frames, width, -1)))
+    tiles = ops.matmul(_into_tiles(height), ops.reshape(tiles, (height, -1)))
     weights = ops.matmul(np.kron(taps, taps), ops.reshape(kernel, (9, -1)))
     tiles = ops.matmul(
         ops.reshape(tiles, (down, POINTS, across, POINTS, -1, channels)),

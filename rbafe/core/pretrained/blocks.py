@@ -65,7 +65,7 @@ def run_block(block: keras.layers.Layer, rows: Tensor, packing: Packing, drop: C
         return _dense(packing.pack(ops.transpose(attended, (0, 2, 1, 3))), parts.attention_output)
 
     def mlp(rows: Tensor) -> Tensor:
-        return _dense(block.activation(_dense(rows, parts.mlp_input)), parts.mlp_output)
+        return _dense(gelu(_dense(rows, parts.mlp_input)), parts.mlp_output)
 
     for branch, norm in ((attention, parts.attention_norm), (mlp, parts.mlp_norm)):
         if block.normalize_first:
@@ -73,6 +73,12 @@ def run_block(block: keras.layers.Layer, rows: Tensor, packing: Packing, drop: C
         else:
             rows = _normalised(rows + drop(branch(rows)), norm, block.layer_norm_epsilon)
     return rows
+
+
+def gelu(values: Tensor) -> Tensor:
+    """The exact one. TensorFlow's own goes through erfc, which is slower than erf."""
+    full = ops.cast(values, "float32")
+    return ops.cast(full * (0.5 + 0.5 * ops.erf(full * math.sqrt(0.5))), values.dtype)
 
 
 def _dense(rows: Tensor, weights: Affine) -> Tensor:

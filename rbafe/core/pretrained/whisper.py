@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from rbafe.core.loops import Tensor
-from rbafe.core.pretrained.blocks import BlockParts
+from rbafe.core.pretrained.blocks import BlockParts, gelu
 from rbafe.core.pretrained.checkpoint import read_config, read_weights
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
@@ -55,7 +55,7 @@ class WhisperEncoder(Transformer):
         self.log_mel = LogMel(sample_rate=SPEECH_ENCODER_RATE, window=WINDOW, bands=self.bands, floor_db=FLOOR_DB)
         # Dense layers on three neighbouring rows. For Conv1D, oneDNN can choose code that is a thousand times slower.
         self.convolutions = [
-            keras.layers.Dense(self.width, "gelu", kernel_initializer="zeros", dtype="float32") for _ in STRIDES
+            keras.layers.Dense(self.width, kernel_initializer="zeros", dtype="float32") for _ in STRIDES
         ]
         for convolution, channels in zip(self.convolutions, (self.bands, self.width), strict=True):
             convolution.build((None, None, 3 * channels))
@@ -67,8 +67,9 @@ class WhisperEncoder(Transformer):
         decibels = self.log_mel.analyse(Chunk(padded, ops.shape(samples)[0] // HOP, HOP, WINDOW // 2))
         rows = 1 + ops.maximum(decibels, ops.max(decibels) - RANGE_DB)[None] / 40
         for convolution, stride in zip(self.convolutions, STRIDES, strict=True):
-            rows = ops.pad(rows, [[0, 0], [1, 1], [0, 0]])
-            rows = convolution(ops.concatenate([rows[:, :-2:stride], rows[:, 1:-1:stride], rows[:, 2::stride]], axis=2))
+            threes = ops.arange(0, ops.shape(rows)[1], stride, dtype="int32")[:, None] + np.arange(3, dtype="int32")
+            neighbours = ops.take(ops.pad(rows, [[0, 0], [1, 1], [0, 0]]), threes, axis=1)
+            rows = gelu(convolution(ops.reshape(neighbours, (1, -1, 3 * rows.shape[2]))))
         rows += ops.convert_to_tensor(self.positions)[: ops.shape(rows)[1]]
         states = [rows, *self.run_blocks(rows)]
         return [state[0] for state in (*states[:-1], self.norm(states[-1]))]
