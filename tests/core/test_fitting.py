@@ -1,11 +1,13 @@
 """The small models that are fitted without gradients."""
 
+import keras
 import numpy as np
 import pytest
 from scipy.special import softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from rbafe.core.model.linear import fit_linear
+from rbafe.core.model.scaling import fit_scaling
 from rbafe.core.training.calibration import enough_to_calibrate, fit_calibration
 
 
@@ -52,3 +54,12 @@ def test_calibration_counts_speakers_not_clips():
     assert enough_to_calibrate(clips % 2, clips % 20, 2)
     assert not enough_to_calibrate(clips % 2, clips % 10, 2)
     assert not enough_to_calibrate((clips % 40 < 4).astype(int), clips % 40, 2)
+
+
+def test_scaling_has_the_moments_of_numpy_and_survives_a_constant():
+    sample = (np.random.default_rng(0).normal(size=(40, 8, 2, 3)) * [0, 1, 30] + [7, 600, -5]).astype("float16")
+    mean, scale = keras.Variable(np.zeros((2, 3), "float32")), keras.Variable(np.ones((2, 3), "float32"))
+    fit_scaling(sample, mean, scale)
+    exact = sample.astype("float64")
+    np.testing.assert_allclose(mean.numpy(), exact.mean(axis=(0, 1)), rtol=1e-6)
+    np.testing.assert_allclose(scale.numpy(), np.maximum(exact.std(axis=(0, 1)), 1e-3), rtol=1e-5)

@@ -107,6 +107,11 @@ def test_long_recordings_and_large_classes_do_not_dominate(tmp_path):
     np.testing.assert_allclose(batches.weights() @ batches.labels(), 4 / 3)
 
 
+def test_training_never_waits_for_the_tuner_of_tf_data(tmp_path):
+    batches = Batches(network(), examples(tmp_path, [10, 10, 10], [0, 1, 2]), seed=0)
+    assert batches.dataset(range(1)).options().autotune.enabled is False
+
+
 @pytest.mark.parametrize("parts", [{"attention": False}, {"lstm": False}, {"attention_residual": False}])
 def test_every_weight_of_an_ablation_gets_a_gradient(parts):
     model = network(threshold=0, **parts)

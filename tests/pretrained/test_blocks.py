@@ -6,7 +6,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rbafe.core.pretrained import blocks
+from rbafe.core.pretrained import blocks, transformer
 from rbafe.core.pretrained.transformer import Transformer
 
 WIDTH = 8
@@ -24,7 +24,7 @@ def encoder(normalize_first, dropout=0.0):
 @pytest.mark.parametrize("static_shapes", [False, True])
 @pytest.mark.parametrize("normalize_first", [False, True])
 def test_real_rows_and_gradients_are_those_of_keras_hub(normalize_first, static_shapes, monkeypatch):
-    monkeypatch.setattr(blocks, "STATIC_SHAPES", static_shapes)
+    monkeypatch.setattr(transformer, "STATIC_SHAPES", static_shapes)
     model = encoder(normalize_first)
     weights = [weight for block in model.blocks for weight in block.weights]
 

@@ -20,8 +20,8 @@ from rbafe.core.settings import Settings
 from rbafe.core.training import runner
 from rbafe.core.training.corpus_features import corpus_features
 from rbafe.core.training.devices import device_and_precision
-from rbafe.core.training.job import Job, audit_corpus, read_all_words
-from rbafe.core.training.splits import Plan, make_plan, speaker_means
+from rbafe.core.training.job import Job, audit_corpus, read_all_words, targets_to_learn
+from rbafe.core.training.splits import Plan, make_plan
 from rbafe.core.training.start import plan_start
 
 
@@ -63,9 +63,8 @@ def fit(family: Family, settings: Settings) -> Fitted:
 def _prepare(family: Family, settings: Settings) -> Job:
     audit = audit_corpus(family, settings)
     audit.refuse_if_unfit()
-    recordings, targets = [replace(each, split="train") for each in audit.corpus.recordings], audit.targets
-    if settings.speaker_mean and not audit.task.classes:
-        targets = speaker_means(recordings, targets)
+    recordings = [replace(each, split="train") for each in audit.corpus.recordings]
+    targets = targets_to_learn(audit, settings)
     # A plan needs someone to test, so it is given a stand-in, whose place a validation recording then takes.
     stand_in = replace(recordings[0], speaker="", split="test")
     plan = make_plan([*recordings, stand_in], np.append(targets, targets[0]), audit.task, settings)

@@ -21,10 +21,8 @@ class Heard:
         different_people: bool = False,
     ) -> None:
         speakers = earlier["speakers"] if earlier and not different_people else []
-        self.fitted, self.earlier = (
-            {facts.digest for facts in _surveyed(fitted)},
-            set(earlier["audio"] if earlier else ()),
-        )
+        self.fitted = {facts.digest for facts in _surveyed(fitted)}
+        self.earlier = set(earlier["audio"] if earlier else ())
         self.speakers = {likeness(name) for name in (*speakers, *(each.speaker for each in fitted)) if name}
 
     def refuse(self, recordings: Sequence[Recording]) -> None:

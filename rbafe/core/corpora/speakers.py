@@ -1,6 +1,7 @@
 """When two ids may be one person."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,8 +12,14 @@ from rbafe.core.recording import Recording
 def likeness(speaker: str) -> tuple[str, ...]:
     """What is left of an id that a spreadsheet or a typist respelled: 007, 7 and 7.0 are alike, as are p-7 and P07."""
     text = re.sub(r"\.0+$", "", cells.folded(speaker))
-    parts = (re.sub(r"^0+|[\W_]", "", part) for part in re.split(r"(\d+)", text))
-    return tuple(parts) if any(map(str.isalnum, text)) else (text,)
+    if not any(map(str.isalnum, text)):
+        return (text,)
+    return tuple("".join(filter(_is_telling, part)).lstrip("0") for part in re.split(r"(\d+)", text))
+
+
+def _is_telling(character: str) -> bool:
+    """A letter, a digit, or a mark such as a vowel in Devanagari."""
+    return unicodedata.category(character)[0] in "LMN"
 
 
 def one_spelling_per_speaker(recordings: list[Recording]) -> tuple[list[Recording], list[str]]:

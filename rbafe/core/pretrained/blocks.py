@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 import keras
 from keras import ops
 
-from rbafe.core.loops import STATIC_SHAPES, Tensor
+from rbafe.core.loops import Tensor
 
 Part = TypeVar("Part")
 Affine = tuple[Tensor, Tensor]  # a kernel and its bias, or a normalisation's gamma and beta
@@ -22,10 +22,8 @@ class Packing:
     def __init__(self, sequences: Tensor, padding_mask: Tensor) -> None:
         self.batch, self.length, _ = ops.shape(sequences)
         self.key_bias = self._real = self._places = None
-        if padding_mask is None:
-            return
-        self.key_bias = ops.where(ops.cast(padding_mask, "bool")[:, None, None], 0.0, -1e9)
-        if not STATIC_SHAPES:
+        if padding_mask is not None:
+            self.key_bias = ops.where(ops.cast(padding_mask, "bool")[:, None, None], 0.0, -1e9)
             is_real = ops.reshape(ops.cast(padding_mask, "int32"), (-1,))
             self._real, self._places = ops.nonzero(is_real)[0], ops.maximum(ops.cumsum(is_real) - 1, 0)
 

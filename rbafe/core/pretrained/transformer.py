@@ -7,13 +7,14 @@ checkpoint's epsilon, and none reads timm's DeiT checkpoints.
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import keras
 import numpy as np
 
 from rbafe.core.errors import InputError
-from rbafe.core.loops import Tensor
+from rbafe.core.loops import STATIC_SHAPES, Tensor
 from rbafe.core.pretrained.blocks import BlockParts, Packing, run_block
 
 Weights = Mapping[str, np.ndarray]
@@ -61,6 +62,9 @@ class Transformer(keras.layers.Layer):
 
     def run_blocks(self, sequences: Tensor, padding_mask: Tensor = None, *, training: bool = False) -> list[Tensor]:
         """The output of each block, (batch, n, width) like the input."""
+        if STATIC_SHAPES:  # There is no leaving padding out, and XLA chooses the products' layouts itself.
+            options = {"padding_mask": padding_mask, "training": training}
+            return list(accumulate(self.blocks, lambda rows, block: block(rows, **options), initial=sequences))[1:]
         packing = Packing(sequences, padding_mask)
         drop = partial(self.embedding_dropout, training=training)  # Every dropout has the same rate.
         states = [packing.pack(sequences)]

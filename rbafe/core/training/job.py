@@ -74,12 +74,15 @@ def findings(checked: Audit) -> str:
     return "\n".join([checked.summary(), *notes, *(f"Warning: {warning}" for warning in checked.warnings)])
 
 
+def targets_to_learn(checked: Audit, settings: Settings) -> np.ndarray:
+    averaged = settings.speaker_mean and not checked.task.classes
+    return speaker_means(checked.corpus.recordings, checked.targets) if averaged else checked.targets
+
+
 def plan_folds(checked: Audit, settings: Settings) -> tuple[np.ndarray, Plan]:
     covariate_table(checked, settings.covariates)  # A wrong name is refused now, not after training.
-    recordings, targets = checked.corpus.recordings, checked.targets
-    if settings.speaker_mean and not checked.task.classes:
-        targets = speaker_means(recordings, targets)
-    plan = make_plan(recordings, targets, checked.task, settings)
+    targets = targets_to_learn(checked, settings)
+    plan = make_plan(checked.corpus.recordings, targets, checked.task, settings)
     for notice in plan.notices:
         tell(f"Note: {notice}")
     return targets, plan
