@@ -1,7 +1,7 @@
 """Fine-tuning base-size encoders on real recordings, beside the paper's stack: PyTorch, transformers and POT.
 
-Both sides load the same checkpoints and take the same batches of cached features. The
-recordings are those of $RBAFE_SHARED/accent.
+Both sides load the same checkpoints and take the same batches of cached features. The recordings are those of
+$RBAFE_SHARED/accent.
 """
 
 import os
