@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 import zipfile
@@ -154,10 +155,12 @@ def test_a_model_without_its_own_metrics_claims_none(stored_run):
     assert "nothing here shows that it beats chance" in model_card(description)
 
 
-@pytest.mark.parametrize("fault", [0.002, np.nan])
-def test_an_export_that_disagrees_leaves_nothing(model, export, loaded, tmp_path, monkeypatch, fault):
+@pytest.mark.parametrize("faults", [[0.002], [np.nan], [0, 0.01]])
+def test_an_export_that_disagrees_leaves_nothing(model, export, loaded, tmp_path, monkeypatch, faults):
+    fault = itertools.cycle(faults)  # one for each probe
+
     def faulty_keras_model(*_, **__):
-        return lambda *given: {"probabilities": serve(loaded, *given)["probabilities"] + fault, "prior": 0.5}
+        return lambda *given: {"probabilities": serve(loaded, *given)["probabilities"] + next(fault), "prior": 0.5}
 
     monkeypatch.setattr(exporting, "load_scorer", lambda saved: model.scorer)
     monkeypatch.setattr(exporting, "write_saved_model", lambda _, to, **__: shutil.copy(export / "saved_model.pb", to))

@@ -10,7 +10,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from rbafe.core.audio.reading import resample
 from rbafe.core.corpora import demo
-from rbafe.core.model.agreement import CLOSE, agree
+from rbafe.core.model.agreement import CLOSE, FARTHEST
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.model.tracing import on_waveforms
 from rbafe.core.signal import synthetic
@@ -39,7 +39,7 @@ def self_check(scorer: Scorer, folder: Path) -> dict[str, Any]:
             support = dict(zip(classes, got["probabilities"].numpy() / expected["prior"], strict=True))
             if support.get(got["prediction"].numpy().decode(), -1) < max(support.values()) - CLOSE:
                 raise ExportError("it names another class than its probabilities point to")
-    if not agree(gaps, share=0.5):  # With so few probes, one flipped spike is a quarter of them.
+    if not (np.median(gaps) <= CLOSE and np.max(gaps) <= FARTHEST):
         raise ExportError(f"its answers are up to {np.max(gaps):.2g} from the Keras model's")
     return {"synthetic_recordings": len(gaps), "largest_difference": float(np.max(gaps))}
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from rbafe.core.audio.reading import read_source
 from rbafe.core.configuration import resolve_settings
-from rbafe.core.model.agreement import CLOSE, agree, close_share
+from rbafe.core.model.agreement import CLOSE, CLOSE_SHARE, FARTHEST
 from rbafe.core.model.family import Family
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.model.tracing import on_waveforms
@@ -62,8 +62,8 @@ def gaps_to_cpu(job: Job, runner: FoldRunner, fold: Fold) -> list[float]:
 
 
 def agreement(gaps: list[float]) -> Check:
-    share, largest = close_share(gaps), np.max(gaps)
+    share, largest = np.mean(np.less_equal(gaps, CLOSE)), np.max(gaps)
     return Check(
-        agree(gaps),
+        bool(share >= CLOSE_SHARE and largest <= FARTHEST),
         f"The GPU's answers are within {CLOSE} of the CPU's on {share:.0%} of recordings, at worst {largest:.1g}.",
     )
