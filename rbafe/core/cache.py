@@ -74,7 +74,8 @@ def cached_features(
     """The recording's entry for each extraction. Those that are missing or damaged are made from one decoding."""
     folder, signal = cache_folder("features"), cache(partial(read_source, recording.audio, sample_rate))
     try:
-        keys = [repr((identity, sample_rate, fingerprint(recording.audio), text)) for identity, _ in extractions]
+        content = fingerprint(recording.audio)
+        keys = [repr((identity, sample_rate, content, text)) for identity, _ in extractions]
         entries = [Entry(folder / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors") for key in keys]
         for entry, (_, extract) in zip(entries, extractions, strict=True):
             if not entry.is_whole():

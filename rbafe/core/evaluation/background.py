@@ -23,9 +23,8 @@ def background(signal: np.ndarray, sample_rate: int) -> np.ndarray:
     blank = np.concatenate([(block == 0).mean(axis=1) > 0.25 for block in blocks])
     quiet = np.lexsort((power, blank))[: max(round(QUIET_SHARE * (~blank).sum()), 1)]
     quiet = quiet[:: -(-len(quiet) // MOST_FRAMES)]
-    spectrum = (np.abs(fft.rfft(frames[quiet] * np.hanning(size).astype("float32"), sample_rate)) ** 2).mean(
-        axis=0
-    ) / size
+    windowed = frames[quiet] * np.hanning(size).astype("float32")
+    spectrum = (np.abs(fft.rfft(windowed, sample_rate)) ** 2).mean(axis=0) / size
     edges = np.geomspace(LOWEST_HZ, sample_rate / 2, BANDS + 1).astype(int)  # The spectrum has a bin per hertz.
     bands = 10 * np.log10(np.add.reduceat(spectrum, edges[:-1]) / np.diff(edges) + FLOOR)
     level = 10 * np.log10(power[quiet].mean() + FLOOR)
