@@ -28,14 +28,18 @@ class Packing:
             self._real, self._places = ops.nonzero(is_real)[0], ops.maximum(ops.cumsum(is_real) - 1, 0)
 
     def pack(self, sequences: Tensor) -> Tensor:
-        rows = ops.reshape(sequences, (1, -1, math.prod(sequences.shape[2:])))
-        return rows if self._real is None else ops.take(rows, self._real, axis=1)
+        width = math.prod(sequences.shape[2:])
+        return ops.reshape(_rows_at(self._real, sequences, width), (1, -1, width))
 
     def unpack(self, rows: Tensor, heads: int | None = None) -> Tensor:
         """Padding repeats a real row. With `heads`, the width is split among them."""
         widths = (rows.shape[2],) if heads is None else (heads, rows.shape[2] // heads)
-        spread = rows if self._places is None else ops.take(rows, self._places, axis=1)
-        return ops.reshape(spread, (self.batch, self.length, *widths))
+        return ops.reshape(_rows_at(self._places, rows, rows.shape[2]), (self.batch, self.length, *widths))
+
+
+def _rows_at(places: Tensor | None, rows: Tensor, width: int) -> Tensor:
+    """Along any axis but the first, the gradient takes many more ops."""
+    return rows if places is None else ops.take(ops.reshape(rows, (-1, width)), places, axis=0)
 
 
 class BlockParts(NamedTuple, Generic[Part]):
@@ -80,9 +84,10 @@ def gelu(values: Tensor) -> Tensor:
 
 
 def _dense(rows: Tensor, weights: Affine) -> Tensor:
-    """On two axes, TensorFlow would fuse the bias into a oneDNN product that takes twice as long."""
     kernel, bias = (ops.cast(each, rows.dtype) for each in weights)
-    return ops.matmul(rows, ops.reshape(kernel, (rows.shape[2], -1))) + ops.reshape(bias, (-1,))
+    product = ops.matmul(ops.reshape(rows, (-1, rows.shape[2])), ops.reshape(kernel, (rows.shape[2], -1)))
+    # On two axes, TensorFlow would fuse the bias into a oneDNN product that takes twice as long.
+    return ops.reshape(product, (1, -1, product.shape[1])) + ops.reshape(bias, (-1,))
 
 
 def _normalised(rows: Tensor, weights: Affine, epsilon: float) -> Tensor:

@@ -1,5 +1,7 @@
 """Keras's Adam and loss scaling, each with one thing mended."""
 
+from typing import Any
+
 import keras
 from keras import ops
 
@@ -10,21 +12,24 @@ from rbafe.core.training.replicas import sum_over_replicas
 class FusedAdam(keras.optimizers.Adam):
     """The same update in TensorFlow's one kernel, where Keras's makes a dozen passes over every weight."""
 
-    def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
+    def _distributed_tf_update_step(self, distribution: Any, grads_and_vars: Any, learning_rate: Tensor) -> None:
+        """The kernel's scalars take the learning rate's place. Made for each weight, they take seconds to trace."""
+        step = ops.cast(self.iterations + 1, "float32")
+        scalars = {"lr": learning_rate, "beta1": self.beta_1, "beta2": self.beta_2, "epsilon": self.epsilon}
+        scalars = {name: ops.convert_to_tensor(value, "float32") for name, value in scalars.items()}
+        scalars |= {f"{name}_power": scalars[name] ** step for name in ("beta1", "beta2")}
+        super()._distributed_tf_update_step(distribution, grads_and_vars, scalars)
+
+    def update_step(self, gradient: Tensor, variable: Tensor, scalars: dict[str, Tensor]) -> None:
         import tensorflow as tf
 
-        index, step = self._get_variable_index(variable), ops.cast(self.iterations + 1, "float32")
+        index = self._get_variable_index(variable)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
             m=self._momentums[index].value.handle,
             v=self._velocities[index].value.handle,
-            beta1_power=tf.pow(self.beta_1, step),
-            beta2_power=tf.pow(self.beta_2, step),
-            lr=ops.cast(learning_rate, "float32"),
-            beta1=self.beta_1,
-            beta2=self.beta_2,
-            epsilon=self.epsilon,
             grad=tf.convert_to_tensor(gradient),
+            **scalars,
         )
 
 
