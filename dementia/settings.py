@@ -42,7 +42,7 @@ class DementiaSettings(Settings):
     width: int | None = Field(None, ge=1, description="Project both modalities to this width; the text's if unset.")
 
     @property
-    def trains_transformers(self) -> bool:
+    def gains_from_bfloat16(self) -> bool:
         return self.fine_tune
 
     @model_validator(mode="after")

@@ -42,6 +42,10 @@ class RbafeSettings(Settings):
     alpha: float = Field(0.6, ge=0, description="The weight of the error from the fixed target rate.")
     beta: float = Field(0.4, ge=0, description="The weight of the error from the adaptive target rate.")
 
+    @property
+    def gains_from_bfloat16(self) -> bool:
+        return self.filters >= 64
+
     @model_validator(mode="after")
     def _whole_segments(self) -> Self:
         if self.window % self.segment:

@@ -154,7 +154,7 @@ def _pretrained(bert, deit):
     return Trainer(*(AutoModel.from_pretrained(name, add_pooling_layer=False) for name in (bert, deit)))
 
 
-def training(encoders, train_paths, validation_paths, count, padding, precision):
+def training(encoders, train_paths, validation_paths, count, precision, padding):
     """Takes the next `count` steps, then validates. `padding` is "max_length" or "longest", as for a tokenizer."""
     trainer, dtype = _pretrained(*encoders), getattr(torch, precision)
 

@@ -10,8 +10,8 @@ from benchmarks.peers import acoustic
 from benchmarks.peers.rbafe_torch import BATCH, WINDOW, trainer
 
 
-def epochs(paths, labels, crops):
-    _, step = trainer()
+def epochs(paths, labels, crops, precision):
+    _, step = trainer(precision=getattr(torch, precision))
     random, labels = np.random.default_rng(0), torch.tensor(labels)
 
     @cache

@@ -4,6 +4,7 @@ Both sides load the same checkpoints and take the same batches of cached feature
 $RBAFE_SHARED/accent.
 """
 
+import itertools
 import os
 import tempfile
 from functools import cache
@@ -13,24 +14,26 @@ import numpy as np
 
 from benchmarks.bench import line
 from dementia.settings import FAMILY, DementiaSettings
-from rbafe.core.training.devices import cpu_has_bfloat16
+from rbafe.core.training.devices import device_and_precision
 
 # This ViT has the very layers of DeiT-base, whose own checkpoint transformers reads only through timm.
 ENCODERS = "google-bert/bert-base-uncased", "google/vit-base-patch16-224"
 MANIFEST = Path(os.environ.get("RBAFE_SHARED", "../shared/data")) / "accent" / "manifest.csv"
-PADDINGS = {"max_length": ("text padded to 512", "2"), "longest": ("text padded to the batch's longest", "")}
+PADDINGS = {"max_length": "text padded to 512", "longest": "text padded to the batch's longest"}
+PAPERS_STACK = "float32", "max_length"
 
 
 @cache
-def _training():
+def _training(precision):
     from dementia import model
     from rbafe.core.backend import dtype_policy
     from rbafe.core.training.corpus_features import corpus_features
-    from rbafe.core.training.devices import device_and_precision
     from rbafe.core.training.job import prepare
     from rbafe.core.training.trainer import Trainer
 
-    settings = DementiaSettings(dataset=str(MANIFEST), text_encoder=ENCODERS[0], image_encoder=ENCODERS[1], epochs=1)
+    settings = DementiaSettings(
+        dataset=str(MANIFEST), text_encoder=ENCODERS[0], image_encoder=ENCODERS[1], epochs=1, precision=precision
+    )
     job = prepare(FAMILY, settings)
     front_end, fold = model.build_front_end(settings), job.plan.folds[0]
     examples = corpus_features(front_end, job).examples
@@ -44,7 +47,7 @@ def write_batches(folder):
     """Our precision, and the files of the first epoch's training and validation batches."""
     from rbafe.core.training.batches import Batches
 
-    trainer, *parts = _training()
+    trainer, *parts = _training("auto")
     paths = [[], []]
     for part, examples in enumerate(parts):
         for number, (windows, positions) in enumerate(Batches(trainer.network, examples, 0).epoch(0)):
@@ -53,40 +56,36 @@ def write_batches(folder):
     return trainer.network.dtype_policy.name, *paths
 
 
-def our_steps():
+def our_steps(precision):
     from rbafe.core.training.batches import Batches
 
-    trainer, train, _ = _training()
+    trainer, train, _ = _training(precision)
     batches = iter(Batches(trainer.network, train, 0).dataset(range(1000)))
     trainer.network.make_train_function()
     return lambda: trainer.network.train_function(batches)["loss"].numpy()
 
 
 def our_epoch(folder):
-    trainer, train, validation = _training()
+    trainer, train, validation = _training("auto")
     return lambda: trainer.fit(train, validation, seed=0, folder=Path(tempfile.mkdtemp(dir=folder)), title="Epoch")
 
 
 def measure(bench):
     precision, train, validation = bench.call(write_batches, bench.folder)
+    halved = precision == "mixed_bfloat16"  # Where the processor lacks it, PyTorch takes minutes over a step.
+    stacks = list(itertools.product(["float32", "bfloat16"] if halved else ["float32"], PADDINGS))
 
-    def peer(padding, peer_precision, count=1, validation=()):
-        return bench.peer("dementia_torch:training", ENCODERS, train, validation, count, padding, peer_precision)
+    def race(work, ours, count, validation, **rounds):
+        peers = [bench.peer("dementia_torch:training", ENCODERS, train, validation, count, *each) for each in stacks]
+        our_seconds, *theirs = bench.race(ours, *peers, **rounds)
+        for (dtype, padding), seconds in zip(stacks, theirs, strict=True):
+            name, target = f"PyTorch in {dtype}, {PADDINGS[padding]}", "2" if (dtype, padding) == PAPERS_STACK else ""
+            yield line(f"{work}, in {precision}", name, our_seconds, seconds, target)
 
-    def lines(work, times):
-        for (name, target), seconds in zip(PADDINGS.values(), times[1:], strict=True):
-            yield line(f"{work}, in {precision}", f"PyTorch in float32, {name}", times[0], seconds, target)
-
-    epochs = [peer(padding, "float32", len(train), validation) for padding in PADDINGS]
-    times = bench.race(bench.ours(our_epoch, bench.folder), *epochs, rounds=1, warm_up=0)
-    yield from lines(f"Dementia, first epoch of {len(train)} steps, with tracing and validation", times)
-
-    ours = bench.ours(our_steps)
-    yield from lines("Dementia step", bench.race(ours, *(peer(each, "float32") for each in PADDINGS), rounds=5))
-
-    # Emulated bfloat16 takes minutes over a padded step, so it gets one step, and little padding.
-    native = cpu_has_bfloat16()
-    padding = "max_length" if native else "longest"
-    times = bench.race(ours, peer(padding, "bfloat16"), rounds=5 if native else 1, warm_up=int(native))
-    name = f"PyTorch in {'' if native else 'emulated '}bfloat16, {PADDINGS[padding][0]}"
-    yield line(f"Dementia step, in {precision}", name, *times)
+    epoch = f"Dementia, first epoch of {len(train)} steps, with tracing and validation"
+    yield from race(epoch, bench.ours(our_epoch, bench.folder), len(train), validation, rounds=1, warm_up=0)
+    step = bench.ours(our_steps, "auto")
+    yield from race("Dementia step", step, 1, (), rounds=5)
+    if halved:
+        times = bench.race(step, bench.ours(our_steps, "float32"), rounds=5)
+        yield line(f"Dementia step, in {precision}", "Ours in float32", *times)

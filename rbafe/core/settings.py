@@ -76,7 +76,8 @@ class Settings(DataSettings):
     covariates: tuple[str, ...] = Field((), description="Columns to try as controls, besides `age` and `sex`.")
 
     @property
-    def trains_transformers(self) -> bool:
+    def gains_from_bfloat16(self) -> bool:
+        """On a CPU, only a network that spends its time in large products does."""
         return False
 
     @model_validator(mode="after")

@@ -48,12 +48,13 @@ class TCNN(layers.Layer):
 
     def call(self, frames: Tensor, training: bool = False) -> Tensor:
         segments = ops.reshape(frames, (-1, self.segment, *frames.shape[2:]))
-        fused = training and self.trainable and self.compute_dtype == "float32" and _on_tensorflow_cpu()
+        fused = training and self.trainable and _on_tensorflow_cpu()
 
         def convolve(pair: keras.Sequential, maps: Tensor) -> Tensor:
             return _fused_norm(pair, pair.layers[0](maps)) if fused else pair(maps, training=training)
 
-        if fused and self.filters >= WIDE and self.bin_stride == 1 and set(segments.shape[1:3]) <= SHORT_SIDES:
+        suits_transforms = self.filters >= WIDE and self.bin_stride == 1 and set(segments.shape[1:3]) <= SHORT_SIDES
+        if fused and suits_transforms and self.compute_dtype == "float32":  # They magnify rounding errors.
             steps = self._train_by_transforms(segments)
         else:
             # On JAX, Keras 3.15 cannot work out the strides itself.

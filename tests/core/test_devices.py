@@ -38,15 +38,19 @@ def test_auto_is_mixed_on_a_gpu_with_tensor_cores(monkeypatch, capability, preci
 
 
 @pytest.mark.parametrize(
-    ("flags", "settings", "precision"),
+    ("flags", "onednn", "settings", "precision"),
     [
-        ("avx2 amx_bf16", DementiaSettings(), "mixed_bfloat16"),
-        ("avx2 f16c", DementiaSettings(), "float32"),
-        ("avx512_bf16", DementiaSettings(fine_tune=False), "float32"),
-        ("avx512_bf16", RbafeSettings(), "float32"),
+        ("avx2 amx_bf16", "1", DementiaSettings(), "mixed_bfloat16"),
+        ("avx2 amx_bf16", "0", DementiaSettings(), "float32"),
+        ("avx2 f16c", "1", DementiaSettings(), "float32"),
+        ("avx512_bf16", "1", DementiaSettings(fine_tune=False), "float32"),
+        ("avx512_bf16", "1", RbafeSettings(), "float32"),
+        ("avx512_bf16", "1", RbafeSettings(filters=64), "mixed_bfloat16"),
+        ("avx512_bf16", "False", RbafeSettings(filters=64), "float32"),
     ],
 )
-def test_a_cpu_uses_bfloat16_only_natively_and_to_fine_tune(no_gpu, monkeypatch, tmp_path, flags, settings, precision):
+def test_a_cpu_uses_bfloat16_only_where_it_pays(no_gpu, monkeypatch, tmp_path, flags, onednn, settings, precision):
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", onednn)
     monkeypatch.setattr(devices, "CPU_INFO", tmp_path / "cpuinfo")
     devices.CPU_INFO.write_text(f"flags\t: {flags}\n")
     assert devices.device_and_precision(settings)[1] == precision

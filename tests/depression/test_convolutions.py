@@ -69,3 +69,28 @@ def test_the_faster_training_steps_equal_that_of_keras(segment, monkeypatch):
     for found in faster:
         for one, other in zip(expected, found, strict=True):
             np.testing.assert_allclose(other, one, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
+def test_a_training_step_in_half_precision_follows_float32(policy, monkeypatch):
+    frames = tf.constant(np.random.default_rng(0).normal(size=(2, 64, 32, 6)), tf.float32)
+    monkeypatch.setattr(tcnn, "WIDE", 8)
+
+    def step(dtype):
+        keras.utils.set_random_seed(0)
+        layer = TCNN(8, dtype=dtype)
+        layer.build(frames.shape)
+
+        @tf.function(autograph=False)
+        def graph(frames):
+            with tf.GradientTape() as tape:
+                outputs = tf.cast(layer(frames, training=True), tf.float32)
+                loss = tf.reduce_mean(outputs**2)
+            return outputs, tape.gradient(loss, layer.trainable_weights)
+
+        parts = *graph(frames), layer.non_trainable_weights
+        return [np.concatenate([np.ravel(each.numpy()) for each in tf.nest.flatten(part)]) for part in parts]
+
+    # The outputs, the gradients and the moving statistics. Rounding moves some maxima, and their gradients with them.
+    for found, expected, share in zip(step(policy), step("float32"), (0.02, 0.2, 0.002), strict=True):
+        assert np.linalg.norm(found - expected) < share * np.linalg.norm(expected)

@@ -26,8 +26,7 @@ def device_and_precision(settings: Settings) -> tuple[str, str]:
     else:
         _tell_of_unseen_gpu()
         device = f"CPU ({os.cpu_count()} cores)"
-        # On a CPU, bfloat16 speeds up a Transformer's large products, and not the T-CNN's convolutions.
-        best = "mixed_bfloat16" if settings.trains_transformers and cpu_has_bfloat16() else "float32"
+        best = "mixed_bfloat16" if settings.gains_from_bfloat16 and cpu_has_bfloat16() else "float32"
     return f"{count} x {device}" if count > 1 else device, best if settings.precision == "auto" else settings.precision
 
 
@@ -55,4 +54,7 @@ def _tell_of_unseen_gpu() -> None:
 
 
 def cpu_has_bfloat16() -> bool:
+    """TensorFlow reaches it through oneDNN alone, which people often turn off to silence its notice."""
+    if os.environ.get("TF_ENABLE_ONEDNN_OPTS", "").lower() in ("0", "false"):
+        return False
     return CPU_INFO.exists() and not BFLOAT16_FLAGS.isdisjoint(CPU_INFO.read_text("utf-8").split())
