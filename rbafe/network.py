@@ -98,8 +98,10 @@ class RBAFE(Network):
         return ops.mean(self.lstm_dropout(steps, training=training), axis=1)
 
     def _attended(self, windows: dict[str, Tensor], training: bool) -> Tensor:
-        frames = scaled(windows["frames"], self.mean, self.scale)
-        steps = self.tcnn(six.channels(self.augment(frames, training=training)), training=training)
+        if "segment_starts" in windows and not training:
+            steps = self._convolved_once(windows["frames"], windows["segment_starts"])
+        else:
+            steps = self._convolved(windows["frames"], training)
         if self.speech_width:
             heard = self.speech_dropout(self.speech_mix(windows["speech"]), training=training)
             steps = ops.concatenate([steps, self.speech_projection(heard)], axis=2)
@@ -107,6 +109,17 @@ class RBAFE(Network):
             return steps
         attended = self.attention_dropout(self.attention(steps, steps, training=training), training=training)
         return self.attention_norm(steps + attended) if self.attention_norm else attended
+
+    def _convolved(self, frames: Tensor, training: bool) -> Tensor:
+        frames = self.augment(scaled(frames, self.mean, self.scale), training=training)
+        return self.tcnn(six.channels(frames), training=training)
+
+    def _convolved_once(self, frames: Tensor, segment_starts: Tensor) -> Tensor:
+        """The T-CNN sees each segment alone, and one recording's overlapping windows have many in common."""
+        _, firsts, places = ops.unique(segment_starts, sorted=False, return_index=True, return_inverse=True)
+        segments = ops.take(ops.reshape(frames, (-1, self.settings.segment, six.COLUMNS)), firsts, axis=0)
+        steps = ops.take(self._convolved(segments, False), places, axis=0)
+        return ops.reshape(steps, (-1, self.settings.window // 2, self.settings.filters))
 
     def crop(self, entry: Entry, random: np.random.Generator) -> dict[str, np.ndarray]:
         length, window = entry.length("frames"), self.settings.window
@@ -126,7 +139,10 @@ class RBAFE(Network):
         frames, window = features["frames"], self.settings.window
         starts = ops.minimum(numbers * (window // 2), self._spare_frames(features))
         positions = (starts[:, None] + np.arange(window, dtype="int32")) % ops.shape(frames)[0]
-        windows = {"frames": ops.take(frames, positions, axis=0)}
+        windows = {
+            "frames": ops.take(frames, positions, axis=0),
+            "segment_starts": positions[:, :: self.settings.segment],
+        }
         if self.speech_width:
             steps = ops.minimum(positions[:, ::2] // 2, ops.shape(features["speech"])[0] - 1)
             windows["speech"] = ops.take(features["speech"], steps, axis=0)

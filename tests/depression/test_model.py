@@ -82,6 +82,18 @@ def test_windows_cover_every_frame(frames):
     assert (np.diff(windows) == 1).all()
 
 
+@pytest.mark.parametrize(
+    ("frames", "segment", "distinct"), [(3, 2, 3), (20, 4, 5), (21, 4, 7), (21, 2, 14), (20, 8, 4)]
+)
+def test_windows_share_their_segments_and_give_the_same_answers(frames, segment, distinct, monkeypatch):
+    model, recording, seen = network(segment=segment, gate="sigmoid"), features(frames), []
+    windows, convolve = model.windows(recording, tf.range(model.window_count(recording))), model.tcnn.call
+    expected = model({"frames": windows["frames"]})
+    monkeypatch.setattr(model.tcnn, "call", lambda given, **_: seen.append(given.shape[:2]) or convolve(given))
+    np.testing.assert_allclose(model(windows), expected, atol=1e-5)
+    assert seen == [(distinct, segment)]
+
+
 @pytest.mark.parametrize("pooling", ["mean", "vote"])
 def test_windows_are_pooled_as_if_each_were_scored_alone(pooling):
     model, recording = network(pooling=pooling), features(270)  # 67 windows, in two batches
