@@ -12,7 +12,7 @@ from rbafe.core.errors import InputError
 from rbafe.core.memo import file_state, remembered
 from rbafe.core.recording import Source
 
-VERSION = 1  # Raise it when a change here would alter a transcript, so that cached ones are written again.
+VERSION = 2  # Raise it when a change here would alter a transcript, so that cached ones are written again.
 SAMPLE_RATE = 16000
 PAUSE = "..."
 LONG_PAUSE_SECONDS = 1.5
@@ -83,8 +83,10 @@ class Transcriber:
 def is_invented(segment: Any) -> bool:
     """Whether a bark or a sneeze got past the voice detector: speech is in doubt, and the words are unsure or looped.
 
-    Whisper's own limits, 0.6 and -1, let such noises through as words.
+    Whisper's own limits, 0.6 and -1, let such noises through as words. Punctuation alone is never speech.
     """
+    if not any(map(str.isalnum, "".join(word.word for word in segment.words))):
+        return True
     return segment.no_speech_prob > 0.3 and (segment.avg_logprob < -0.8 or segment.temperature > 0)
 
 

@@ -58,10 +58,16 @@ def test_long_pauses_alone_are_marked():
 
 
 def test_words_are_dropped_only_when_both_they_and_the_speech_are_in_doubt():
-    assert is_invented(segment(no_speech_prob=0.5, avg_logprob=-1.0))
-    assert is_invented(segment(no_speech_prob=0.5, temperature=0.4))
-    assert not is_invented(segment(no_speech_prob=0.5))
-    assert not is_invented(segment(avg_logprob=-1.5, temperature=0.4))
+    said = word(" You", 0, 1)
+    assert is_invented(segment(said, no_speech_prob=0.5, avg_logprob=-1.0))
+    assert is_invented(segment(said, no_speech_prob=0.5, temperature=0.4))
+    assert not is_invented(segment(said, no_speech_prob=0.5))
+    assert not is_invented(segment(said, avg_logprob=-1.5, temperature=0.4))
+
+
+@pytest.mark.parametrize(("text", "invented"), [(" .", True), (" ♪ ♪", True), (" 7.", False), ("好。", False)])
+def test_punctuation_alone_is_not_speech(text, invented):
+    assert is_invented(segment(word(text, 0, 1), word(" .", 1, 2))) == invented
 
 
 def test_the_cache_goes_by_content_model_and_language(calls, source, tmp_path):
