@@ -1,7 +1,9 @@
 # Synthetic voices, and just enough training to show that everything runs.
 repeats: 1
 rbafe:
-  epochs: 12
+  epochs: 5
+  refit_epochs: 2
+  copies: 2
 dementia:
   text_encoder: random
   image_encoder: random

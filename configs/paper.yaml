@@ -1,15 +1,22 @@
 # RBA-FE as published, for any corpus. The paper gives no number of epochs or crops; docs/papers.md explains ours.
 rbafe:
+  trim_reach: 1
+  hop: 1024
   window: 128
+  min_windows: 1
+  mask_pauses: false
   segment: 32
   filters: 64
   bin_stride: 1
   augmentation: 0
+  copies: 0
+  auxiliary_weight: 0
   heads: 8
   attention_dropout: 0.75
   attention_residual: false
   units: 128
   lstm_dropout: 0.5
+  pool_deviation: false
   threshold: 0.6
   target_rate: 0.6
   tau_mem: 10
@@ -19,10 +26,13 @@ rbafe:
   linear_share: 0
   batch_size: 96
   learning_rate: 0.001
+  schedule: steps
   decay: 1
   weight_decay: 0
   crops: 8
+  min_steps: 1
   epochs: 100
+  refit_epochs: 0
   patience: 20
   pooling: vote
   calibrate: false

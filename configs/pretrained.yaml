@@ -2,11 +2,10 @@
 speech_encoder: openai/whisper-tiny
 sample_rate: 16000
 copies: 4
-crops: 1
 linear_share: 0.8
-epochs: 8
-patience: 3
 dementia:
+  epochs: 8
+  patience: 3
   text_encoder: sentence-transformers/all-MiniLM-L6-v2
   fine_tune: false
   tokens: 128

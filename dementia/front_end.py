@@ -12,12 +12,11 @@ from rbafe.core.loops import Tensor, map_in_batches
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.pretrained import speech
 from rbafe.core.pretrained.whisper import WhisperEncoder
-from rbafe.core.signal.level import find_speech
 
 if TYPE_CHECKING:  # The tokenizer needs TensorFlow, and the network runs on any backend.
     from dementia.tokenizer import WordPiece
 
-FEATURES_VERSION = 3
+FEATURES_VERSION = 4
 SPEECH_ROWS = 64
 
 
@@ -33,23 +32,21 @@ class SpeechAndWordsFrontEnd(FrontEnd):
     def __init__(
         self,
         *,
-        sample_rate: int,
-        trim_db: float | None,
         tokenizer: "WordPiece | None",
         text_encoder: TextEncoder | None = None,
         image_encoder: ImageEncoder | None = None,
         speech_encoder: WhisperEncoder | None = None,
-        name: str | None = None,
+        **shared: Any,
     ) -> None:
-        super().__init__(name)
-        self.sample_rate, self.trim_db, self.reads_text = sample_rate, trim_db, tokenizer is not None
-        self.spectrogram = SpectrogramImage(sample_rate=sample_rate)
+        super().__init__(**shared)
+        self.reads_text = tokenizer is not None
+        self.spectrogram = SpectrogramImage(sample_rate=self.sample_rate)
         self.tokenizer, self.text_encoder, self.image_encoder = tokenizer, text_encoder, image_encoder
         self.speech_encoder = speech_encoder
         self.trainable, self.built = False, True
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        spoken = find_speech(inputs["waveform"], trim_db=self.trim_db)
+        spoken = self.find_speech(inputs["waveform"])
         image, summary = self.spectrogram.analyse(spoken)
         features = {"image": ops.cast(image[None], "float16"), "summary": summary[None]}
         if self.image_encoder:
@@ -82,10 +79,10 @@ class SpeechAndWordsFrontEnd(FrontEnd):
     def describe(self) -> object:
         parts = (self.tokenizer, self.text_encoder, self.image_encoder)
         configs = [part and part.get_config() | {"name": None, "dtype": None} for part in parts]
-        return FEATURES_VERSION, self.sample_rate, self.trim_db, configs, self.speech_encoder and speech.VERSION
+        return FEATURES_VERSION, configs, self.speech_encoder and speech.VERSION
 
     def get_config(self) -> dict[str, Any]:
-        return self.config_of("sample_rate", "trim_db", "tokenizer", "text_encoder", "image_encoder", "speech_encoder")
+        return self.config_of("tokenizer", "text_encoder", "image_encoder", "speech_encoder")
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -14,6 +14,7 @@ from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
 from rbafe.core.pretrained import speech
 from rbafe.core.pretrained.whisper import load_whisper_encoder
+from rbafe.core.settings import OF_A_FRONT_END
 from rbafe.core.task import Task
 
 
@@ -22,8 +23,7 @@ def build_front_end(settings: DementiaSettings) -> FrontEnd:
 
     whisper = None if settings.modality == "text" else settings.speech_encoder
     return SpeechAndWordsFrontEnd(
-        sample_rate=settings.sample_rate,
-        trim_db=settings.trim_db,
+        **settings.model_dump(include=set(OF_A_FRONT_END)),
         tokenizer=None if settings.modality == "audio" else load_tokenizer(settings.text_encoder, settings.tokens),
         speech_encoder=load_whisper_encoder(whisper) if whisper else None,
         **({} if settings.fine_tune else _load_encoders(settings)),

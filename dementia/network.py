@@ -19,7 +19,7 @@ from rbafe.core.pretrained import speech
 from rbafe.core.task import Task
 
 WINDOWS_AT_ONCE = 4
-SAMPLED_CROPS = 128
+SAMPLED_CROPS, CLUSTERED_CROPS = 128, 32  # The second may have to pass through an encoder.
 WORDS = Part("text_summary")
 VIEWS_WITH_WORDS = ({speech.MOMENTS: 1.0, WORDS: 0.3}, {speech.MOMENTS: 0.3, WORDS: 1.0}, {WORDS: 1.0})
 
@@ -68,9 +68,12 @@ class DementiaNetwork(Network):
             text, inputs["mask"] = without_padding(windows["text"], windows["mask"])
             inputs["text"] = self.text_encoder(text, inputs["mask"], training=training) if self.text_encoder else text
         if "image" in self.widths:
-            image = self.speech_mix(windows["image"]) if self.speech_mix else windows["image"]
-            inputs["image"] = self.image_encoder(image, training=training) if self.image_encoder else image
+            inputs["image"] = self._image_rows(windows["image"], training)
         return self.detector(inputs, training=training)
+
+    def _image_rows(self, image: Tensor, training: bool) -> Tensor:
+        image = self.speech_mix(image) if self.speech_mix else image
+        return self.image_encoder(image, training=training) if self.image_encoder else image
 
     def output_layer(self) -> keras.layers.Layer:
         return self.detector.to_logits
@@ -79,6 +82,13 @@ class DementiaNetwork(Network):
         super().adapt(train)
         if self.speech_mix:
             self.speech_mix.adapt(self.sample(train, SAMPLED_CROPS)["image"])
+
+    def initialise(self, train: Examples) -> None:
+        if self.settings.modality == "both" and self.settings.resampler == "otk":
+            images = self.sample(train, CLUSTERED_CROPS)["image"]
+            batches = map(ops.convert_to_tensor, np.split(images, CLUSTERED_CROPS // WINDOWS_AT_ONCE))
+            rows = [self.detector.project_image(self._image_rows(batch, False)) for batch in batches]
+            self.detector.otk.adapt(ops.convert_to_numpy(ops.cast(ops.concatenate(rows), "float32")))
 
     def inspect(self, validation: Examples) -> dict[str, Any]:
         return self.speech_mix.record() if self.speech_mix else {}

@@ -19,6 +19,6 @@ def default_space(recipe: DementiaSettings) -> Space:
         space |= {"context": ["global", "deep", "deep_global"], "fusion": ["attention", "co_attention"]}
     if recipe.width:
         space["width"] = half_and_double(recipe.width)
-    if recipe.linear_share:
+    if recipe.linear_share not in (0, "auto"):
         space["linear_share"] = Range(low=0.2, high=0.95)
     return space

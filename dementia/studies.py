@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rbafe.core.settings import OF_A_FRONT_END
 from rbafe.core.studies.study import Arm, Study
 
 PERFORMANCE = ("precision", "recall", "f1_positive", "f1_macro", "accuracy", "specificity", "rmse", "mae")
@@ -25,7 +26,7 @@ def variants() -> Study:
 
 
 def _without_audio_encoders(front_end: Any) -> Any:
-    shared = ("sample_rate", "trim_db", "tokenizer", "text_encoder")
+    shared = (*OF_A_FRONT_END, "tokenizer", "text_encoder")
     return type(front_end)(**{name: getattr(front_end, name) for name in shared})
 
 

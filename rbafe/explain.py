@@ -9,19 +9,20 @@ import pandas as pd
 
 from rbafe.core.cache import Features
 from rbafe.core.explain import explainer
-from rbafe.features import six, summary
+from rbafe.features import six, summary, summary_format1
 from rbafe.layers.lstm import GATES
 
-# Each feature's columns in `frames` and in `summary`. The last two reach the answer through the linear path alone.
-COLUMNS = {
-    "MFCC": (np.r_[six.MFCC], np.r_[summary.MFCC, summary.SHAPE]),
-    "MFCC delta": (np.r_[six.DELTA], np.r_[summary.DELTA]),
-    "MFCC delta-delta": (np.r_[six.DELTA2], np.r_[0:0]),
-    "CQT": (np.r_[six.CQT], np.r_[summary.HARMONICS]),
-    "pitch": (np.r_[six.PITCH], np.r_[summary.PITCH, summary.PERIODICITY]),
-    "jitter": (np.r_[six.JITTER], np.r_[summary.JITTER]),
-    "loudness": (np.r_[0:0], np.r_[summary.LOUDNESS]),
-    "rhythm and pauses": (np.r_[0:0], np.r_[summary.RHYTHM, summary.TIMING]),
+PAUSES = "rhythm and pauses"
+# Each feature's columns in `frames`, and its statistics in `summary`.
+FEATURES = {
+    "MFCC": (np.r_[six.MFCC], ("mfcc", "shape", "ripple", "tempo")),
+    "MFCC delta": (np.r_[six.DELTA], ("delta", "delta_flux")),
+    "MFCC delta-delta": (np.r_[six.DELTA2], ("delta2_flux",)),
+    "CQT": (np.r_[six.CQT], ("harmonics",)),
+    "pitch": (np.r_[six.PITCH], ("pitch", "glide", "periodicity", "loud_periodicity")),
+    "jitter": (np.r_[six.JITTER], ("jitter", "loud_jitter")),
+    "loudness": (np.r_[0:0], ("loudness",)),
+    PAUSES: (np.r_[0:0], ("rhythm", "timing")),
 }
 SIX_KEYS = ("frames", "summary")
 ENCODER = "pretrained encoder"  # all other keys
@@ -36,7 +37,8 @@ class Explainer(explainer.Explainer):
         return {"time": time, "features": self.feature_effects(), **gates}
 
     def feature_effects(self) -> pd.DataFrame:
-        names = [name for name, (columns, _) in COLUMNS.items() if len(columns) or "summary" in self.means]
+        names = [name for name, (columns, _) in FEATURES.items() if len(columns) or "summary" in self.means]
+        names += [PAUSES] * (self.settings.mask_pauses and PAUSES not in names)
         names += [ENCODER] * bool(self.features.keys() - set(SIX_KEYS))
         effects = [self.whole - self.value(self.without([name])) for name in explainer.counted(names)]
         table = pd.DataFrame({"feature": names, "effect": effects})
@@ -45,14 +47,18 @@ class Explainer(explainer.Explainer):
     def without(self, names: Iterable[str]) -> Features:
         """The features with these set to their means in training, which tell nothing about this speaker."""
         features = self.features | {key: self.features[key].copy() for key in SIX_KEYS}
+        layout = (summary_format1 if self.rescorer.scorer.networks[0].format_1 else summary).LAYOUT
         for name in names:
             if name == ENCODER:
                 for key in self.means.keys() - set(SIX_KEYS):
                     features[key] = np.full_like(features[key], self.means[key])
                 continue
-            for key, columns in zip(SIX_KEYS, COLUMNS[name], strict=True):
-                if key in self.means:
-                    features[key][:, columns] = self.means[key][columns]
+            columns, statistics = FEATURES[name]
+            features["frames"][:, columns] = self.means["frames"][columns]
+            for part in (layout[each] for each in statistics if each in layout and "summary" in self.means):
+                features["summary"][:, part] = self.means["summary"][part]
+            if name == PAUSES:
+                features["frames"][:, six.ACTIVE :] = 1
         return features
 
     @cached_property
@@ -74,21 +80,24 @@ class Explainer(explainer.Explainer):
         """The first network's firing through the recording, and its spikes in the window nearest to sample `focus`."""
         network, frames = self.rescorer.scorer.networks[0], len(self.features["frames"])
         start, total = self.span[0], int(network.window_count(self.features))
-        half = self.settings.window // 2
-        nearest = np.clip(round((focus - start) / six.HOP / half - 1), 0, total - 1)
+        hop, positions = (
+            self.settings.hop,
+            np.asarray(network.windowing.positions(frames, np.arange(total, dtype="int32"))),
+        )
+        centres = positions[:, 0] + min(network.windowing.span, frames) / 2
+        nearest = np.abs(start + centres * hop - focus).argmin()
         numbers = np.unique([nearest, *np.linspace(0, total - 1, GATE_WINDOWS - 1).round()]).astype("int32")
 
-        windows = network.windows(self.features, numbers)
-        values = np.abs(network.gate_values(windows))
-        numbered = network.windows(self.features | {"frames": np.arange(frames)[:, None]}, numbers)["frames"]
-        times = start + (np.asarray(numbered)[:, ::2, 0] + 0.5) * six.HOP  # A step is two frames.
+        values = np.abs(network.gate_values(network.windows(self.features, numbers)))
+        times = start + positions[numbers, ::2] * hop + six.FRAME / 2  # A step is two frames.
 
         shares = values.mean(axis=(2, 4))
         at = times if len(numbers) == total else np.broadcast_to(times.mean(axis=1, keepdims=True), times.shape)
         table = pd.DataFrame(shares.reshape(-1, len(GATES)), columns=list(GATES))
         # Windows overlap, and the last one's steps may fall between the others'.
-        table = table.groupby(start + (at.ravel() - start) // (2 * six.HOP) * 2 * six.HOP + six.HOP / 2).mean()
-        shown, steps = np.searchsorted(numbers, nearest), (frames + 1) // 2  # A short recording is repeated.
+        table = table.groupby(start + (at.ravel() - start) // (2 * six.FRAME) * 2 * six.FRAME + six.FRAME / 2).mean()
+        shown = np.searchsorted(numbers, nearest)
+        steps = 1 + np.argmax(np.append(np.diff(times[shown]), -1) < 0)  # A short recording is read as a loop.
         return {
             "gates": table.reset_index(names="time"),
             "spikes": values[shown, :steps, 0].transpose(1, 2, 0),

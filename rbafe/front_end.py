@@ -8,36 +8,36 @@ from rbafe.core.loops import Tensor
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.pretrained import speech
 from rbafe.core.pretrained.whisper import WhisperEncoder
-from rbafe.core.signal.level import find_speech
-from rbafe.features import six, summary
+from rbafe.features import six, summary, summary_format1
 
-FEATURES_VERSION = 5
+FEATURES_VERSION = 6
 
 
 @keras.saving.register_keras_serializable(package="rbafe")
 class AcousticFrontEnd(FrontEnd):
-    """A waveform to `frames`, (frames, six.COLUMNS) in float16, and their `summary`, (1, summary.SIZE).
+    """A waveform to `frames` of the six features in float16, one every `hop` samples, and their `summary`, (1, size).
 
     An `encoder` adds what `speech.encode` gives.
     """
 
-    def __init__(
-        self, *, sample_rate: int, trim_db: float | None, encoder: WhisperEncoder | None = None, name: str | None = None
-    ) -> None:
-        super().__init__(name)
-        self.sample_rate, self.trim_db = sample_rate, trim_db
-        self.six_features = six.SixFeatures(sample_rate=sample_rate)
-        self.encoder = encoder
+    def __init__(self, *, hop: int = six.FRAME, encoder: WhisperEncoder | None = None, **shared: Any) -> None:
+        super().__init__(**shared)
+        self.hop, self.encoder = hop, encoder
+        self.six_features = six.SixFeatures(sample_rate=self.sample_rate, hop=hop)
         self.trainable, self.built = False, True
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        spoken = find_speech(inputs["waveform"], trim_db=self.trim_db)
+        spoken = self.find_speech(inputs["waveform"])
         frames = self.six_features.analyse(spoken, "float16")
-        features = {"frames": frames, "summary": summary.summarise(frames, self.sample_rate)[None]}
+        if spoken.active is None:
+            statistics = summary_format1.summarise(frames, self.sample_rate)
+        else:
+            statistics = summary.summarise(frames, self.sample_rate, self.hop)
+        features = {"frames": frames, "summary": statistics[None]}
         return features | (speech.encode(self.encoder, spoken) if self.encoder else {})
 
     def describe(self) -> object:
-        return FEATURES_VERSION, self.sample_rate, self.trim_db, self.encoder and speech.VERSION
+        return FEATURES_VERSION, self.hop, self.encoder and speech.VERSION
 
     def get_config(self) -> dict[str, Any]:
-        return self.config_of("sample_rate", "trim_db", "encoder")
+        return self.config_of("hop", "encoder")

@@ -3,6 +3,7 @@
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
 from rbafe.core.pretrained.whisper import load_whisper_encoder
+from rbafe.core.settings import OF_A_FRONT_END
 from rbafe.core.task import Task
 from rbafe.front_end import AcousticFrontEnd
 from rbafe.network import RBAFE
@@ -11,7 +12,7 @@ from rbafe.settings import RbafeSettings
 
 def build_front_end(settings: RbafeSettings) -> FrontEnd:
     encoder = load_whisper_encoder(settings.speech_encoder) if settings.speech_encoder else None
-    return AcousticFrontEnd(sample_rate=settings.sample_rate, trim_db=settings.trim_db, encoder=encoder)
+    return AcousticFrontEnd(**settings.model_dump(include={*OF_A_FRONT_END, "hop"}), encoder=encoder)
 
 
 def build_network(settings: RbafeSettings, task: Task, front_end: FrontEnd) -> Network:

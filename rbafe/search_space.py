@@ -5,9 +5,11 @@ from rbafe.settings import RbafeSettings
 
 SEARCHABLE = (
     *TRAINING,
-    "window", "segment", "filters", "bin_stride", "augmentation", "speech_units", "speech_dropout",
+    "window", "min_windows", "mask_pauses", "segment", "filters", "bin_stride", "augmentation",
+    "auxiliary_weight", "speech_units", "speech_dropout",
     "attention", "heads", "attention_dropout", "attention_residual",
-    "lstm", "units", "lstm_dropout", "gate", "threshold", "target_rate", "tau_mem", "tau_adapt", "alpha", "beta",
+    "lstm", "units", "lstm_dropout", "pool_deviation",
+    "gate", "threshold", "lowest_threshold", "target_rate", "tau_mem", "resistance", "tau_adapt", "alpha", "beta",
 )  # fmt: skip
 
 
@@ -25,6 +27,6 @@ def default_space(recipe: RbafeSettings) -> Space:
         space["augmentation"] = Range(low=0.0, high=2.0)
     if recipe.speech_encoder:
         space["speech_dropout"] = Range(low=0.0, high=0.6)
-    if recipe.linear_share:
+    if recipe.linear_share not in (0, "auto"):
         space["linear_share"] = Range(low=0.2, high=0.95)
     return space

@@ -3,4 +3,4 @@
 from rbafe.core.commands.selftest import main
 
 if __name__ == "__main__":
-    main("rbafe", patience=12)
+    main("rbafe", refit_epochs=0)

@@ -1,50 +1,80 @@
 """RBA-FE's settings. The defaults are the recipe for manifests; the paper's are in the corpora's configs."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from rbafe.core.model.family import Family
-from rbafe.core.settings import Settings, with_default
+from rbafe.core.settings import LinearShare, Settings, with_default
 
 Gate = Literal["arslif", "sigmoid", "soft_threshold", "lif", "target_rate_lif", "adex", "srm", "mat"]
 
 
 class RbafeSettings(Settings):
     free_after_init = ("augmentation", "speech_dropout", "attention_dropout", "lstm_dropout")
+    in_format_1 = Settings.in_format_1 | {
+        "hop": 1024,
+        "min_windows": 1,
+        "mask_pauses": False,
+        "pool_deviation": False,
+        "auxiliary_weight": 0,
+        "resistance": 1.0,
+        "lowest_threshold": None,
+    }
 
-    epochs: int = with_default("epochs", 20)
-    patience: int = with_default("patience", 6)
-    linear_share: float = with_default("linear_share", 0.8)
-    crops: int = with_default("crops", 4)
+    copies: int = with_default("copies", 4)
+    epochs: int = with_default("epochs", 10)
+    patience: int | None = with_default("patience", None)
+    refit_epochs: int = with_default("refit_epochs", 5)
+    min_steps: int = with_default("min_steps", 48)
+    learning_rate: float = with_default("learning_rate", 0.003)
+    schedule: Literal["steps", "cosine"] = with_default("schedule", "cosine")
+    linear_share: LinearShare = with_default("linear_share", "auto")
 
+    hop: int = Field(
+        512, ge=512, le=1024, multiple_of=512, description="Samples between frames. A window takes one every 1,024."
+    )
     window: int = Field(64, ge=4, le=4096, description="Frames per window; shorter recordings are repeated.")
+    min_windows: int = Field(8, ge=1, le=64, description="A recording too short for so many is read as a loop.")
+    mask_pauses: bool = Field(True, description="Blank the frames that are not speech, and pool over the others.")
     segment: int = Field(32, ge=2, multiple_of=2, description="Frames that the T-CNN sees at once.")
-    filters: int = Field(16, ge=1, description="The T-CNN's width.")
-    bin_stride: int = Field(4, ge=1, le=32, description="The T-CNN's first step along frequency.")
+    filters: int = Field(32, ge=1, description="The T-CNN's width.")
+    bin_stride: int | None = Field(
+        None, ge=1, le=32, description="The T-CNN's first step along frequency; if unset, it convolves over time alone."
+    )
     augmentation: float = Field(1.0, ge=0, le=2, description="The strength of random colouring and masking.")
+    auxiliary_weight: float = Field(1.0, ge=0, description="The weight of a second task: voice and pace statistics.")
     speech_units: int = Field(48, ge=1, description="The width at which a speech encoder joins the T-CNN's output.")
     speech_dropout: float = Field(0.3, ge=0, lt=1, description="Dropout on the speech encoder's output.")
 
     attention: bool = Field(True, description="Use multi-head attention.")
     heads: int = Field(8, ge=1, description="Attention heads.")
-    attention_dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on the attention branch.")
+    attention_dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on the attention weights.")
     attention_residual: bool = Field(True, description="Add the attention's input to its output, and normalise.")
 
     lstm: bool = Field(True, description="Use the Bi-LSTM.")
-    units: int = Field(64, ge=1, description="The Bi-LSTM's width.")
+    units: int = Field(32, ge=1, description="The Bi-LSTM's width.")
     lstm_dropout: float = Field(0.5, ge=0, lt=1, description="Dropout after the Bi-LSTM.")
+    pool_deviation: bool = Field(True, description="Pool the steps' standard deviation beside their mean.")
     gate: Gate = Field("arslif", description="What drives the LSTM's gates.")
-    threshold: float = Field(0.2, description="The neurons' threshold before training.")
+    threshold: float = Field(0.8, description="The neurons' threshold before training.")
     target_rate: float = Field(0.6, ge=0, le=1, description="The target firing rate f.")
     tau_mem: float = Field(4.0, ge=1, description="The membrane's time constant, in steps.")
+    resistance: float | None = Field(None, gt=0, description="The membrane's resistance R; `tau_mem` if unset.")
+    lowest_threshold: float | None = Field(0.01, description="No threshold adapts to below this.")
     tau_adapt: float = Field(1000.0, gt=0, description="The threshold's time constant, in steps.")
     alpha: float = Field(0.6, ge=0, description="The weight of the error from the fixed target rate.")
     beta: float = Field(0.4, ge=0, description="The weight of the error from the adaptive target rate.")
 
     @property
+    def neuron(self) -> dict[str, Any]:
+        """The constants of `layers.neurons.Neuron`."""
+        names = {"target_rate", "tau_mem", "tau_adapt", "alpha", "beta", "lowest_threshold"}
+        return self.model_dump(include=names) | {"resistance": self.resistance or self.tau_mem}
+
+    @property
     def gains_from_bfloat16(self) -> bool:
-        return self.filters >= 64
+        return self.filters >= 64 and self.bin_stride is not None
 
     @model_validator(mode="after")
     def _whole_segments(self) -> Self:

@@ -13,6 +13,7 @@ from rbafe.settings import FAMILY, RbafeSettings
 
 RUNS, SETTLED = 50, 5  # The first few still fill TensorFlow's pools.
 TINY = {"window": 16, "segment": 16, "filters": 8, "bin_stride": 8, "units": 8, "crops": 1, "attention": False}
+TINY |= {"copies": 0, "min_steps": 1, "refit_epochs": 0}
 
 
 class Readings:

@@ -4,10 +4,15 @@ import math
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
+from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
 
 from dementia.layers.common import Shape
 from rbafe.core.loops import Tensor
+
+KMEANS_ROUNDS = 100
 
 
 @keras.saving.register_keras_serializable(package="dementia")
@@ -39,6 +44,26 @@ class TransportKernel(keras.layers.Layer):
             initializer=keras.initializers.RandomUniform(-limit, limit),
             autocast=False,
         )
+
+    def adapt(self, rows: np.ndarray) -> None:
+        """Start the references at the centres of spherical k-means on training rows, (..., width).
+
+        Random ones resemble no row, so all gather much the same mean, and they hardly move at a fine-tuning rate.
+        """
+        random, rows = np.random.default_rng(0), normalize(rows.reshape(-1, rows.shape[-1]).astype("float32"))
+        # The noise keeps centres apart where rows are repeated, or fewer than the references.
+        seeds = np.resize(random.permutation(rows), self.reference.shape)
+        centres, members = normalize(seeds + random.normal(0, 0.01 * rows.std(), seeds.shape).astype("float32")), None
+        for _ in range(KMEANS_ROUNDS):
+            members, previous = (rows @ centres.T).argmax(axis=1), members
+            if np.array_equal(members, previous):
+                break
+            sums = (
+                csr_array((np.ones(len(rows), "float32"), (members, np.arange(len(rows)))), (len(centres), len(rows)))
+                @ rows
+            )
+            centres = normalize(np.where(sums.any(axis=1, keepdims=True), sums, centres))
+        self.reference.assign(centres)
 
     def call(self, rows: Tensor) -> Tensor:
         directions = ops.normalize(ops.cast(rows, "float32"))

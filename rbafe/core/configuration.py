@@ -11,7 +11,7 @@ from rbafe.core.errors import InputError, nearest
 from rbafe.core.files import decode_text
 from rbafe.core.limits import MAX_YAML_BYTES
 from rbafe.core.model.family import Family
-from rbafe.core.settings import Settings
+from rbafe.core.settings import DataSettings, Settings
 
 SECTIONS = ("rbafe", "dementia")  # keys under these apply to one model alone
 PACKAGE = Path(__file__).parents[1]
@@ -62,8 +62,9 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def to_yaml(settings: Settings, *, like: str = "") -> str:
-    """`like` is an earlier release's YAML. Settings that it lacks are left out too, if they have their defaults."""
-    values, changed = settings.model_dump(mode="json"), settings.model_dump(exclude_defaults=True)
+    """`like` is an earlier release's YAML. Settings that it lacks are left out too, if they are as it took them."""
+    values, then = settings.model_dump(mode="json"), type(settings)(**settings.in_format_1).model_dump(mode="json")
+    changed = {name for name, value in values.items() if value != then[name]}
     kept = {name: value for name, value in values.items() if not like or name in changed or f"\n{name}:" in f"\n{like}"}
     return yaml.safe_dump(kept, sort_keys=False, allow_unicode=True)
 
@@ -76,6 +77,8 @@ def read_config_file(path: Path, family: Family) -> dict[str, Any]:
     if not isinstance(own, dict):
         raise InputError(f'{path} must hold lines of the form "setting: value".')
     values = {key: value for key, value in document.items() if key not in SECTIONS} | own
+    if values.keys() >= DataSettings.model_fields.keys():  # A run's own config, which has all that there then was.
+        values = family.settings.in_format_1 | values
     if "extends" not in values:
         return values
     base = str(values.pop("extends"))

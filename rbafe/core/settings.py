@@ -1,11 +1,13 @@
 """The settings that both models share. Each model extends `Settings` with its own."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 RANDOM = "random"  # the name of the tiny untrained encoders that need no download
 SPEECH_ENCODER_RATE = 16000
+
+LinearShare = Annotated[float, Field(ge=0, le=1)] | Literal["auto"]
 
 
 class DataSettings(BaseModel):
@@ -35,6 +37,8 @@ class Settings(DataSettings):
 
     # Of a model's own settings, those that leave its layers alone, and so may differ from the `init` run's.
     free_after_init: ClassVar[tuple[str, ...]] = ()
+    # What models and configs of format 1 mean by lacking a setting, where that is not its default today.
+    in_format_1: ClassVar[dict[str, Any]] = {"copies": 0, "schedule": "steps", "refit_epochs": 0, "min_steps": 1}
 
     seed: int = Field(0, ge=0, lt=2**30, description="The first random seed (`--seed`).")
     repeats: int = Field(1, ge=1, le=1000, description="How many seeds to run; each redraws the folds it may.")
@@ -47,7 +51,8 @@ class Settings(DataSettings):
     speaker_mean: bool = Field(False, description="Replace scores by each speaker's mean within a partition.")
 
     sample_rate: int = Field(22050, ge=11025, le=48000, description="The rate that all audio is brought to.")
-    trim_db: float | None = Field(30.0, gt=0, description="Trim both ends where this far below the loudest frame.")
+    trim_db: float | None = Field(30.0, gt=0, description="Trim both ends where this far below the loudest speech.")
+    trim_reach: float = Field(0.1, ge=0, le=60, description="The most seconds kept beyond the first and last vowels.")
     speech_encoder: str | None = Field(
         None, description="A Whisper whose frozen encoder listens: a hub name, a folder or `random`."
     )
@@ -57,10 +62,15 @@ class Settings(DataSettings):
     copies: int = Field(0, ge=0, le=32, description="Augmented copies of each training recording, cached like it.")
     ensemble: int = Field(1, ge=1, le=100, description="Networks per fold, whose answers are averaged.")
     epochs: int = Field(30, ge=1, description="The most passes over the training recordings.")
-    patience: int = Field(8, ge=1, description="Stop after this many epochs with no lower validation loss.")
+    patience: int | None = Field(
+        8, ge=1, description="Stop after this many epochs with no lower validation loss; if unset, keep the last."
+    )
+    refit_epochs: int = Field(0, ge=0, description="Further epochs, on training and validation speakers together.")
     batch_size: int = Field(32, ge=1, description="Crops per step.")
     crops: int = Field(1, ge=1, description="Random crops of every recording, long or short, per epoch.")
+    min_steps: int = Field(1, ge=1, description="The fewest steps per epoch; a small corpus gives more crops.")
     learning_rate: float = Field(1e-3, gt=0, description="Adam's learning rate.")
+    schedule: Literal["steps", "cosine"] = Field("steps", description="How it falls: by `decay`, or smoothly to zero.")
     decay_every: int = Field(4, ge=1, description="Epochs between steps down of the learning rate.")
     decay: float = Field(1.0, gt=0, le=1, description="What each of those steps multiplies it by.")
     weight_decay: float = Field(0.0, ge=0, description="Decoupled weight decay.")
@@ -70,7 +80,9 @@ class Settings(DataSettings):
         "auto", description="For training; `auto` is mixed [where that pays](gpu.md). Scoring is always in float32."
     )
 
-    linear_share: float = Field(0.0, ge=0, le=1, description="The linear path's share of the answer.")
+    linear_share: LinearShare = Field(
+        0.0, description="The linear path's share of the answer; `auto` sets it on validation speakers."
+    )
     pooling: Literal["mean", "vote"] = Field("mean", description="How windows, then recordings, give one class.")
     calibrate: bool = Field(True, description="Calibrate probabilities, given enough validation speakers.")
     covariates: tuple[str, ...] = Field((), description="Columns to try as controls, besides `age` and `sex`.")
@@ -87,6 +99,7 @@ class Settings(DataSettings):
         return self
 
 
+OF_A_FRONT_END = ("sample_rate", "trim_db", "trim_reach")
 # What describes a corpus, and what says who in it is tested. A run hands neither on to one that starts from it.
 OF_A_CORPUS = frozenset({*DataSettings.model_fields, "covariates", "folds", "different_people"})
 OF_ITS_SPLITS = frozenset({"seed", "repeats", "test_share", "validation_share", "score_on", "speaker_mean"})

@@ -9,7 +9,7 @@ from rbafe.core.audio.reading import resample
 from rbafe.core.errors import InputError
 from rbafe.core.loops import Tensor
 from rbafe.core.model.tracing import on_waveforms
-from rbafe.core.signal.level import find_speech
+from rbafe.core.signal.level import trim_by_loudness
 from rbafe.features import six
 
 SAMPLE_RATE = 22050
@@ -34,6 +34,6 @@ def _extractor() -> Callable[[np.ndarray, None], dict[str, np.ndarray]]:
     layer = six.SixFeatures(sample_rate=SAMPLE_RATE)
 
     def extract(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        return {"features": six.channels(layer.analyse(find_speech(inputs["waveform"], trim_db=None)))}
+        return {"features": six.channels(layer.analyse(trim_by_loudness(inputs["waveform"], trim_db=None)))}
 
     return on_waveforms(extract, reads_text=False)

@@ -9,10 +9,10 @@ from keras import ops
 from rbafe.core.loops import Tensor
 from rbafe.core.signal.framing import Chunk, Speech, map_chunks
 from rbafe.core.signal.spectrum import DELTA_REACH, LogMel, SignalLayer, decibels, with_deltas
-from rbafe.features.harmonics import ConstantQ, LowBand
+from rbafe.features.harmonics import LOWEST_HZ, ConstantQ, LowBand
 from rbafe.features.voice import Voice
 
-HOP = 1024  # also the window: the paper's frames do not overlap
+FRAME = 1024  # samples, and the hop between the frames that a network reads: the paper's do not overlap
 BINS = 64
 MEL_BANDS = 128
 ENVELOPE_STEPS = 4  # per frame; pauses and syllables need finer time than frames have
@@ -23,35 +23,40 @@ MFCC, DELTA, DELTA2, CQT = (slice(index * BINS, (index + 1) * BINS) for index in
 PITCH, JITTER, PERIODICITY = range(4 * BINS, 4 * BINS + 3)
 ENVELOPE = slice(PERIODICITY + 1, PERIODICITY + 1 + ENVELOPE_STEPS)
 COLUMNS = ENVELOPE.stop
+ACTIVE = COLUMNS  # one more, where a detector has said which frames are speech
 
 
 @keras.saving.register_keras_serializable(package="rbafe")
 class SixFeatures(SignalLayer):
-    def __init__(self, *, sample_rate: int, **kwargs: Any) -> None:
-        super().__init__(sample_rate=sample_rate, **kwargs)
-        self.log_mel = LogMel(sample_rate=sample_rate, window=HOP, bands=MEL_BANDS, floor_db=FLOOR_DB)
+    def __init__(self, *, sample_rate: int, hop: int = FRAME, **kwargs: Any) -> None:
+        super().__init__(sample_rate=sample_rate, hop=hop, **kwargs)
+        self.hop = hop
+        self.log_mel = LogMel(sample_rate=sample_rate, window=FRAME, bands=MEL_BANDS, floor_db=FLOOR_DB)
         self.cosines = self.store("cosines", _orthonormal_dct(MEL_BANDS, BINS))
         self.low_band = LowBand(sample_rate=sample_rate)
         self.constant_q = ConstantQ(rate=self.low_band.rate, factor=self.low_band.factor, bins=BINS)
         self.voice = Voice(rate=self.low_band.rate)
 
     def analyse(self, speech: Speech, dtype: str = "float32") -> Tensor:
-        """(frames, COLUMNS)"""
-        total = speech.frame_count(HOP)
+        """(frames, COLUMNS), and the column ACTIVE if `speech` has its activity."""
+        length = FRAME // self.low_band.factor
+        total = speech.frame_count(self.hop)
 
         def rows(chunk: Chunk, first: Tensor) -> Tensor:
             mfcc = ops.matmul(self.log_mel.analyse(chunk.widened(2 * DELTA_REACH)), self.cosines)
             low_band = self.low_band.analyse(chunk)
-            steps = ops.reshape(low_band.frames(low_band.hop), (-1, ENVELOPE_STEPS, low_band.hop // ENVELOPE_STEPS))
+            steps = ops.reshape(low_band.frames(length), (-1, ENVELOPE_STEPS, length // ENVELOPE_STEPS))
             columns = [
                 *with_deltas(mfcc, first, total),
                 decibels(self.constant_q.analyse(low_band), 10 ** (FLOOR_DB / 10)),
                 ops.stack(self.voice.analyse(low_band), axis=1),
                 decibels(ops.var(steps, axis=2), 1e-6),
             ]
+            if speech.active is not None:
+                columns.append(speech.activity(first * self.hop, chunk.count, self.hop)[:, None])
             return ops.concatenate(columns, axis=1)
 
-        return map_chunks(rows, speech, hop=HOP, margin=2 * DELTA_REACH * HOP + HOP // 2, dtype=dtype)
+        return map_chunks(rows, speech, hop=self.hop, margin=2 * DELTA_REACH * FRAME + FRAME // 2, dtype=dtype)
 
 
 def channels(rows: Tensor) -> Tensor:
@@ -60,6 +65,17 @@ def channels(rows: Tensor) -> Tensor:
     # Stacking on the last axis would copy one number at a time.
     stacked = ops.stack([rows[..., part] for part in (MFCC, DELTA, DELTA2, CQT)] + spread, axis=-2)
     return ops.swapaxes(stacked, -1, -2)
+
+
+def semitones(pitch: Tensor) -> Tensor:
+    """Above the lowest constant-Q bin, so that they also number the bins."""
+    return 12 * ops.log2(ops.maximum(pitch, LOWEST_HZ) / LOWEST_HZ)
+
+
+def above_pitch(cqt: Tensor, pitch: Tensor, intervals: tuple[int, ...]) -> list[Tensor]:
+    """The level at each of these semitones above the pitch, which is (..., 1) like the results."""
+    bins = ops.minimum(ops.cast(ops.round(semitones(pitch) + np.array(intervals, "float32")), "int32"), BINS - 1)
+    return ops.split(ops.cast(ops.take_along_axis(cqt, bins, axis=-1), "float32"), len(intervals), axis=-1)
 
 
 def _orthonormal_dct(length: int, coefficients: int) -> np.ndarray:

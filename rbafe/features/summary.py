@@ -1,151 +1,110 @@
-"""Statistics over a whole recording, which no window can see: timbre, intonation, loudness, pauses and pace."""
+"""Statistics over a whole recording's speech, which no window can see. None of them grows with its length."""
 
+from collections.abc import Mapping
 from itertools import accumulate, pairwise, starmap
 
-import numpy as np
 from keras import ops
 
 from rbafe.core.loops import Tensor
+from rbafe.core.signal.flags import dilate, flag
 from rbafe.features import six
-from rbafe.features.harmonics import LOWEST_HZ
+from rbafe.features.statistics import (
+    LARGEST_STEP,
+    columns,
+    frame_level,
+    harmonicity,
+    joined,
+    loudness,
+    moments,
+    quantiles,
+    rhythm,
+    timbre_and_voice,
+)
+from rbafe.features.timing import timing
 
-CEPSTRA = 20
-BROAD_CEPSTRA = 8  # those that give the spectrum's broad shape
-PAUSE_SECONDS = (0.2, 0.6)  # both longer than the silence put between joined turns
-SYLLABLE_SECONDS = 0.13
-SYLLABLE_DB = 2.0  # how far a syllable's peak stands above the dip beside it
-RHYTHM_HZ = np.array([0.5, 2, 3, 4.5, 6.5, 10, 16, 43])  # the edges of the envelope's modulation bands
-RHYTHM_STEPS = 256
+LOUD_DB = -8.0  # Above it, a frame stands clear of most noise.
+TEMPO_LAGS = (1, 2, 4, 8)  # frames
+QUARTILES = (0.25, 0.5, 0.75)
 
 
-# The summary's columns, in the order in which `summarise` joins them.
-_EDGES = list(accumulate([0, 2 * CEPSTRA, CEPSTRA, 2 * BROAD_CEPSTRA, 5, 2, 3, 8, 8, 7, 12]))
-MFCC, DELTA, SHAPE, PITCH, JITTER, PERIODICITY, HARMONICS, LOUDNESS, RHYTHM, TIMING = starmap(slice, pairwise(_EDGES))
-SIZE = _EDGES[-1]
+def layout_of(**sizes: int) -> dict[str, slice]:
+    return dict(zip(sizes, starmap(slice, pairwise(accumulate([0, *sizes.values()]))), strict=True))
 
 
-def summarise(rows: Tensor, sample_rate: int) -> Tensor:
-    """(frames, COLUMNS) to (SIZE,)"""
+LAYOUT = layout_of(
+    pitch=5, glide=8, jitter=2, loud_jitter=3, periodicity=3, loud_periodicity=4, harmonics=8,
+    tempo=4, rhythm=7, timing=12,
+    mfcc=40, delta=20, shape=16, ripple=2, delta_flux=5, delta2_flux=5, loudness=8,
+)  # fmt: skip
+SIZE = LAYOUT["loudness"].stop
+VOICE = slice(LAYOUT["pitch"].start, LAYOUT["harmonics"].stop)
+PACE = slice(LAYOUT["tempo"].start, LAYOUT["timing"].stop)
+TIMBRE = slice(LAYOUT["mfcc"].start, SIZE)
 
-    def columns(first: int, count: int) -> Tensor:
-        return ops.cast(rows[:, first : first + count], "float32")
 
-    envelope = ops.reshape(columns(six.ENVELOPE.start, six.ENVELOPE_STEPS), (-1,))
-    floor = ops.quantile(envelope, 0.05)
-    sounding = ops.cast(envelope > ops.clip(floor + 6, -25.0, -12.0), "float32")
-    spoken = ops.mean(ops.reshape(sounding, (-1, six.ENVELOPE_STEPS)), axis=1, keepdims=True)
-    steps_per_second = sample_rate * six.ENVELOPE_STEPS / six.HOP
-    level = ops.mean(ops.reshape(envelope, (-1, six.ENVELOPE_STEPS)), axis=1, keepdims=True)
-    pitch = columns(six.PITCH, 1)
-    statistics = [
-        *_moments(columns(six.MFCC.start, CEPSTRA), spoken),
-        _moments(columns(six.DELTA.start, CEPSTRA), spoken)[1],
-        *_shape_by_effort(columns(six.MFCC.start, BROAD_CEPSTRA), pitch, level, spoken),
-        *_voice(pitch, columns(six.JITTER, 1), columns(six.PERIODICITY, 1), spoken),
-        *_harmonics(rows[:, six.CQT], pitch, level[:, 0]),
-        *_loudness(envelope[:, None], sounding[:, None]),
-        _rhythm(envelope, steps_per_second),
-        *_timing(envelope, sounding, steps_per_second),
+def summarise(rows: Tensor, sample_rate: int, hop: int) -> Tensor:
+    """Frames with the column six.ACTIVE, to (SIZE,)."""
+    spoken = columns(rows, six.ACTIVE)
+    pitch, loud = columns(rows, six.PITCH) * spoken, spoken * ops.sigmoid((frame_level(rows) - LOUD_DB) / 2)
+    # Each frame gives the steps of the envelope around its centre, up to the next frame's.
+    steps = six.ENVELOPE_STEPS * hop // six.FRAME
+    envelope = joined(columns(rows, six.ENVELOPE.start + (six.ENVELOPE_STEPS - steps) // 2, steps))
+    sounding, steps_per_second = ops.repeat(spoken[:, 0], steps), sample_rate * steps / hop
+    in_phrases = ops.take(envelope, ops.nonzero(dilate(sounding, 4) + flag(ops.max(sounding) == 0))[0])
+    statistics = {
+        **timbre_and_voice(rows, spoken, pitch),
+        **_voice_quality(rows, pitch, loud),
+        **_flux(rows, loud),
+        "tempo": _tempo(columns(rows, six.MFCC.start + 1, 12), loud),
+        "rhythm": rhythm(in_phrases, steps_per_second),
+        "timing": timing(envelope, sounding, steps_per_second),
+        "loudness": loudness(envelope, sounding),
+    }
+    return laid_out(statistics, LAYOUT)
+
+
+def laid_out(statistics: Mapping[str, Tensor], layout: Mapping[str, slice]) -> Tensor:
+    return ops.concatenate([ops.reshape(statistics[name], (part.stop - part.start,)) for name, part in layout.items()])
+
+
+def _voice_quality(rows: Tensor, pitch: Tensor, loud: Tensor) -> dict[str, Tensor]:
+    """How steadily the pitch moves, and how clear the voice is where noise matters least."""
+    voiced, semitones, clear = flag(pitch > 0), six.semitones(pitch), flag(loud > 0.5)
+    steps, both = semitones[1:] - semitones[:-1], voiced[1:] * voiced[:-1]
+    turns = ops.minimum(ops.abs(steps[1:] - steps[:-1]), LARGEST_STEP)
+    unsteadiness = quantiles(ops.abs(steps), both, QUARTILES), quantiles(turns, both[1:] * both[:-1], QUARTILES)
+    strays = flag(ops.abs(semitones - quantiles(semitones, voiced, (0.5,))) > 8)
+    return {
+        "glide": joined(
+            ops.log(0.02 + joined(*unsteadiness)), moments(flag(steps > 0.1), both)[0], moments(strays, voiced)[0]
+        ),
+        "loud_jitter": ops.log(1e-3 + quantiles(columns(rows, six.JITTER), voiced * clear, (0.2, 0.5, 0.8))),
+        "loud_periodicity": joined(quantiles(harmonicity(rows), clear, (0.1, 0.5, 0.9)), moments(voiced, loud)[0]),
+    }
+
+
+def _flux(rows: Tensor, loud: Tensor) -> dict[str, Tensor]:
+    """The size of the cepstra that hold the harmonics, and of both deltas from the level up to the finest detail."""
+
+    def sizes(feature: slice, edges: tuple[int, ...]) -> Tensor:
+        bands = [columns(rows, feature.start + first, last - first) for first, last in pairwise(edges)]
+        rms = ops.sqrt(ops.stack([ops.mean(ops.square(band), axis=1) for band in bands], axis=1))
+        return ops.log(1e-2 + moments(rms, loud)[0])
+
+    edges = (0, 1, 6, 14, 26, six.BINS)
+    return {
+        "ripple": sizes(six.MFCC, (20, 40, six.BINS)),
+        "delta_flux": sizes(six.DELTA, edges),
+        "delta2_flux": sizes(six.DELTA2, edges),
+    }
+
+
+def _tempo(cepstra: Tensor, loud: Tensor) -> Tensor:
+    """How far the spectrum moves in a few frames, against how far it ever does: slow speech lingers."""
+    spread = 2 * ops.sum(ops.square(moments(cepstra, loud)[1])) + 1e-3
+    moves = [ops.sum(ops.square(cepstra[lag:] - cepstra[:-lag]), axis=1, keepdims=True) / spread for lag in TEMPO_LAGS]
+    means = [
+        moments(ops.minimum(move, 4.0), loud[lag:] * loud[:-lag])[0]
+        for lag, move in zip(TEMPO_LAGS, moves, strict=True)
     ]
-    return ops.reshape(ops.concatenate([ops.reshape(value, (-1,)) for value in statistics]), (SIZE,))
-
-
-def _shape_by_effort(cepstra: Tensor, pitch: Tensor, level: Tensor, spoken: Tensor) -> list[Tensor]:
-    """The spectrum of unvoiced sounds, and how that of loud voice differs from soft, whatever the microphone."""
-    voiced, loud = ops.cast(pitch > 0, "float32"), ops.sigmoid(2 * level)
-    of_loud, of_soft = (_moments(cepstra, voiced * share + 1e-6)[0] for share in (loud, 1 - loud))
-    return [_moments(cepstra, spoken * (1 - voiced))[0], of_loud - of_soft]
-
-
-def _voice(pitch: Tensor, jitter: Tensor, periodicity: Tensor, spoken: Tensor) -> list[Tensor]:
-    voiced = ops.cast(pitch > 0, "float32")
-    semitones = _semitones(pitch)
-    low, median, high = _quantiles(semitones, voiced, (0.15, 0.5, 0.85))
-    # Steps are capped, so that the odd octave error does not swamp the intonation.
-    steps = ops.clip(semitones[1:] - semitones[:-1], -3.0, 3.0)
-    return [
-        median,
-        ops.log1p(high - median),
-        ops.log1p(median - low),
-        *_moments(steps, voiced[1:] * voiced[:-1]),
-        ops.log(1e-3 + _moments(jitter, voiced)[0]),
-        ops.log(1e-3 + _quantiles(jitter, voiced, (0.5,))[0]),
-        *_moments(-ops.log(1.01 - periodicity), spoken),
-        _moments(voiced, spoken)[0],
-    ]
-
-
-def _harmonics(cqt: Tensor, pitch: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
-    """The first two harmonics against each other, the whole frame and the troughs above them: breathiness."""
-    above_pitch = np.array([0, 6, 12, 16], "float32")
-    bins = ops.minimum(ops.cast(ops.round(_semitones(pitch) + above_pitch), "int32"), six.BINS - 1)
-    first, trough, second, next_trough = ops.unstack(ops.cast(ops.take_along_axis(cqt, bins, 1), "float32"), 4, 1)
-    contrasts = ops.stack([first - second, first - level, first - trough, second - next_trough], axis=1)
-    return _moments(contrasts, ops.cast(pitch > 0, "float32"))
-
-
-def _semitones(pitch: Tensor) -> Tensor:
-    """Above the lowest constant-Q bin, so that they also number the bins."""
-    return 12 * ops.log2(ops.maximum(pitch, LOWEST_HZ) / LOWEST_HZ)
-
-
-def _rhythm(envelope: Tensor, steps_per_second: float) -> Tensor:
-    """The log share of the envelope's swings in each band, from phrases up to the edges of sounds."""
-    amplitude = ops.exp(envelope * (np.log(10) / 20))
-    padded = ops.pad(amplitude - ops.mean(amplitude), [[0, RHYTHM_STEPS]])
-    real, imaginary = ops.rfft(ops.extract_sequences(padded, RHYTHM_STEPS, RHYTHM_STEPS))
-    power = ops.sum(real * real + imaginary * imaginary, axis=0, keepdims=True)
-    frequencies = np.fft.rfftfreq(RHYTHM_STEPS, 1 / steps_per_second)[:, None]
-    bands = ((frequencies >= RHYTHM_HZ[:-1]) & (frequencies < RHYTHM_HZ[1:])).astype("float32")
-    return ops.log(1e-4 + ops.divide_no_nan(ops.matmul(power, bands), ops.sum(power)))
-
-
-def _loudness(envelope: Tensor, sounding: Tensor) -> list[Tensor]:
-    steps = envelope[1:] - envelope[:-1]
-    both = sounding[1:] * sounding[:-1]
-    return [
-        *_quantiles(envelope, sounding, (0.2, 0.5, 0.8, 0.97)),
-        *_moments(ops.relu(steps), both),
-        *_moments(ops.relu(-steps), both),
-    ]
-
-
-def _timing(envelope: Tensor, sounding: Tensor, steps_per_second: float) -> list[Tensor]:
-    def highest_nearby(values: Tensor, seconds: float) -> Tensor:
-        width = 2 * round(seconds * steps_per_second / 2) + 1
-        return ops.max_pool(values[None, :, None], width, strides=1, padding="same")[0, :, 0]
-
-    seconds = ops.cast(ops.shape(envelope)[0], "float32") / steps_per_second
-    speaking = (ops.sum(sounding) + 1) / steps_per_second
-    smooth = ops.average_pool(envelope[None, :, None], 5, strides=1, padding="same")[0, :, 0]
-    peaks = ops.logical_and(
-        smooth >= highest_nearby(smooth, SYLLABLE_SECONDS),
-        smooth + highest_nearby(-smooth, 2 * SYLLABLE_SECONDS) > SYLLABLE_DB,
-    )
-    syllables = ops.sum(ops.cast(peaks, "float32") * sounding) + 1
-    statistics = [ops.log(seconds), ops.log(speaking), syllables / seconds, syllables / speaking]
-    for shortest in PAUSE_SECONDS:
-        paused = highest_nearby(1 - highest_nearby(sounding, shortest), shortest)
-        pauses = ops.sum(ops.relu(paused[1:] - paused[:-1]))
-        share = ops.mean(paused)
-        statistics += [
-            share,
-            pauses / seconds,
-            ops.log1p(ops.divide_no_nan(share * seconds, pauses)),
-            ops.log(syllables / (pauses + 1)),
-        ]
-    return statistics
-
-
-def _moments(values: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """The weighted mean and standard deviation of each column; 0 where nothing has weight."""
-    weights = ops.divide_no_nan(weights, ops.sum(weights))
-    mean = ops.sum(values * weights, axis=0)
-    return mean, ops.sqrt(ops.sum(ops.square(values - mean) * weights, axis=0))
-
-
-def _quantiles(values: Tensor, chosen: Tensor, shares: tuple[float, ...]) -> list[Tensor]:
-    ordered = ops.sort(ops.where(chosen > 0, values, np.inf)[:, 0])
-    count = ops.sum(chosen)
-    picked = ops.take(ordered, ops.cast(count * np.array(shares, "float32"), "int32"))
-    return ops.unstack(ops.where(count > 0, picked, 0.0), num=len(shares))
+    return ops.log(1e-3 + joined(*means))

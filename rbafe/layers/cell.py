@@ -1,13 +1,15 @@
 """The ARSLIF neuron as a Keras RNN cell."""
 
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, Self
 
 import keras
 from keras import ops
 
 from rbafe.core.loops import Tensor
 from rbafe.layers.neurons import ARSLIF, Neuron
+
+FORMER_CONSTANTS: dict[str, Any] = {"lowest_threshold": None}  # what a saved layer means by lacking one
 
 
 def take_neuron_constants(arguments: dict[str, Any]) -> dict[str, float]:
@@ -26,7 +28,8 @@ class ARSLIFCell(keras.layers.Layer):
         units: The number of neurons, which share one firing rate.
         threshold: The threshold at the start of a sequence.
         **kwargs: `target_rate`, `tau_mem`, `tau_adapt`, `alpha`, `beta`, `active_rate` and `rest_rate`, which default
-            to the paper's values, and the arguments of any Keras layer.
+            to the paper's values; `resistance` (1) and `lowest_threshold` (0.01, or None for no limit); and the
+            arguments of any Keras layer.
     """
 
     def __init__(self, units: int, *, threshold: float = 0.8, **kwargs: Any) -> None:
@@ -61,3 +64,7 @@ class ARSLIFCell(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units, "threshold": self.threshold, **asdict(self.neuron)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**FORMER_CONSTANTS | config)

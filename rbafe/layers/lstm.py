@@ -1,14 +1,15 @@
 """The bidirectional LSTM whose gates are spiking neurons."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 import keras
+import numpy as np
 from keras import ops
 
 from rbafe.core.errors import nearest
 from rbafe.core.loops import Tensor
-from rbafe.layers.cell import take_neuron_constants
+from rbafe.layers.cell import FORMER_CONSTANTS, take_neuron_constants
 from rbafe.layers.neurons import NEURONS, Neuron
 from rbafe.layers.recurrence import Extras, State, recur
 
@@ -28,32 +29,42 @@ class ARSLIFBiLSTM(keras.layers.Layer):
         units: The width of each direction.
         gate: What drives the input, forget and output gates; a key of `rbafe.layers.neurons.NEURONS`.
         threshold: The thresholds before training.
+        start_open: Start all three gates with a bias of 1 and small input weights, so that the neurons fire from the
+            first step, and their thresholds have to rise.
         **kwargs: The neuron's constants, as for `ARSLIFCell`, and the arguments of any Keras layer.
     """
 
-    def __init__(self, units: int, *, gate: str = "arslif", threshold: float = 0.8, **kwargs: Any) -> None:
+    def __init__(
+        self, units: int, *, gate: str = "arslif", threshold: float = 0.8, start_open: bool = False, **kwargs: Any
+    ) -> None:
         constants = take_neuron_constants(kwargs)
         super().__init__(**kwargs)
         if units < 1:
             raise ValueError(f"Expected `units` to be a positive integer, got {units}.")
         if gate not in NEURONS:
             raise ValueError(f'Unknown gate "{gate}"; {nearest(gate, NEURONS)}')
-        self.units, self.gate, self.threshold = units, gate, threshold
+        self.units, self.gate, self.threshold, self.start_open = units, gate, threshold, start_open
         self.neuron = NEURONS[gate](**constants)
         self.supports_masking = True
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
-        def unit_forget_bias(shape: tuple[int], dtype: str | None = None) -> Tensor:
-            return ops.repeat(ops.convert_to_tensor([0.0, 1.0, 0.0, 0.0], dtype), self.units)
+        def for_gates(value: float, candidate: float) -> np.ndarray:
+            return np.repeat(np.array([value, value, candidate, value], "float32"), self.units)
+
+        def kernel(shape: tuple[int, int], dtype: str | None = None) -> Tensor:
+            return keras.initializers.GlorotUniform()(shape, dtype) * for_gates(0.1 if self.start_open else 1, 1)
+
+        def bias(shape: tuple[int], dtype: str | None = None) -> np.ndarray:
+            return for_gates(1, 0) if self.start_open else np.repeat(np.array([0, 1, 0, 0], "float32"), self.units)
 
         self.kernels: list[Tensor] = []
         self.recurrent_kernels: list[Tensor] = []
         self.biases: list[Tensor] = []
         for direction in DIRECTIONS:
             for weights, name, rows, initializer in (
-                (self.kernels, "kernel", input_shape[-1:], "glorot_uniform"),
+                (self.kernels, "kernel", input_shape[-1:], kernel),
                 (self.recurrent_kernels, "recurrent_kernel", (self.units,), "orthogonal"),
-                (self.biases, "bias", (), unit_forget_bias),
+                (self.biases, "bias", (), bias),
             ):
                 shape = (*rows, 4 * self.units)
                 weights.append(self.add_weight(shape, initializer, name=f"{direction}_{name}", autocast=False))
@@ -107,8 +118,12 @@ class ARSLIFBiLSTM(keras.layers.Layer):
         return (*input_shape[:2], self.units)
 
     def get_config(self) -> dict[str, Any]:
-        own = {"units": self.units, "gate": self.gate, "threshold": self.threshold}
+        own = {"units": self.units, "gate": self.gate, "threshold": self.threshold, "start_open": self.start_open}
         return {**super().get_config(), **own, **asdict(self.neuron)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**FORMER_CONSTANTS | config)
 
 
 @dataclass(frozen=True)

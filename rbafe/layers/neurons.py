@@ -30,8 +30,11 @@ class Neuron:
     rest_rate: float = 0.01
     alpha: float = 0.6
     beta: float = 0.4
+    resistance: float = 1.0
+    # At zero or below, eq. 8's comparison would always hold, and a neuron at rest would fire unprompted.
+    lowest_threshold: float | None = 0.01
 
-    states: ClassVar[int] = 0
+    states: ClassVar[int] = 0  # none if it does not spike
     adaptive: ClassVar[bool] = False  # if so, the last state is how far the threshold has drifted
 
     def __post_init__(self) -> None:
@@ -58,12 +61,12 @@ class SoftThreshold(Neuron):
 
 
 class LIF(Neuron):
-    """u = v + (x - v) / tau_mem;  s = [u >= threshold];  v = u, or 0 after a spike (the paper's eqs. 2 and 3)."""
+    """u = v + (R x - v) / tau_mem;  s = [u >= threshold];  v = u, or 0 after a spike (the paper's eqs. 2 and 3)."""
 
     states = 1
 
     def step(self, current: Tensor, state: State, threshold: Tensor) -> tuple[Tensor, State]:
-        potential = state[0] + (current - state[0]) / self.tau_mem
+        potential = state[0] + (self.resistance * current - state[0]) / self.tau_mem
         spikes = spike(potential - threshold)
         return spikes, (_reset(potential, spikes),)
 
@@ -72,18 +75,19 @@ class ARSLIF(LIF):
     """A LIF neuron whose threshold moves by (alpha * (r - f) + beta * (r - f_adapt)) / tau_adapt (eqs. 4 to 8).
 
     r is the share of the gate's units that fire, in this example alone. f is `target_rate`, and f_adapt is
-    `active_rate` where |x| reaches the threshold, else `rest_rate`.
+    `active_rate` where |x| reaches the threshold, else `rest_rate`. It stops at `lowest_threshold`.
     """
 
     states = 2
     adaptive = True
 
     def step(self, current: Tensor, state: State, threshold: Tensor) -> tuple[Tensor, State]:
-        drift = state[1]
-        threshold = threshold + drift
-        spikes, (potential,) = super().step(current, state, threshold)
+        drifted = threshold + state[1]
+        spikes, (potential,) = super().step(current, state, drifted)
         rate = ops.mean(spikes, axis=-1, keepdims=True)
-        drift = drift + self.rate_error(rate, current, threshold) / self.tau_adapt
+        drift = state[1] + self.rate_error(rate, current, drifted) / self.tau_adapt
+        if self.lowest_threshold is not None:
+            drift = ops.maximum(drift, self.lowest_threshold - threshold)
         return spikes, (potential, ops.stop_gradient(drift))
 
     def rate_error(self, rate: Tensor, current: Tensor, threshold: Tensor) -> Tensor:
@@ -101,7 +105,7 @@ class TargetRateLIF(ARSLIF):
 class AdEx(Neuron):
     """Adaptive exponential integrate-and-fire (Brette and Gerstner 2005), with an adaptation current w.
 
-    u = v + (x - v + D exp((v - threshold) / D) - w) / tau_mem;  w += (a v - w) / tau_w + b s;  reset as LIF.
+    u = v + (R x - v + D exp((v - threshold) / D) - w) / tau_mem;  w += (a v - w) / tau_w + b s;  reset as LIF.
     """
 
     states = 2
@@ -110,21 +114,21 @@ class AdEx(Neuron):
     def step(self, current: Tensor, state: State, threshold: Tensor) -> tuple[Tensor, State]:
         potential, adaptation = state
         upswing = self.SHARPNESS * ops.exp(ops.minimum((potential - threshold) / self.SHARPNESS, 5.0))
-        raised = potential + (current - potential + upswing - adaptation) / self.tau_mem
+        raised = potential + (self.resistance * current - potential + upswing - adaptation) / self.tau_mem
         spikes = spike(raised - threshold)
         adaptation += (self.COUPLING * potential - adaptation) / self.TAU_W + self.JUMP * ops.stop_gradient(spikes)
         return spikes, (_reset(raised, spikes), adaptation)
 
 
 class SRM(Neuron):
-    """The spike response model SRM0: input filtered by exp(-t / tau_mem) - exp(-4 t / tau_mem), at unit gain,
+    """The spike response model SRM0: input filtered by exp(-t / tau_mem) - exp(-4 t / tau_mem), at a gain of R,
     less an after-potential from the latest spike."""
 
     states = 3
 
     def step(self, current: Tensor, state: State, threshold: Tensor) -> tuple[Tensor, State]:
         slow_decay, fast_decay = float(np.exp(-1 / self.tau_mem)), float(np.exp(-4 / self.tau_mem))
-        gain = 1 / (1 / (1 - slow_decay) - 1 / (1 - fast_decay))
+        gain = self.resistance / (1 / (1 - slow_decay) - 1 / (1 - fast_decay))
         slow, fast = state[0] * slow_decay + current, state[1] * fast_decay + current
         refractory = state[2] * slow_decay
         spikes = spike(gain * (slow - fast) - threshold * refractory - threshold)
@@ -141,7 +145,7 @@ class MAT(Neuron):
 
     def step(self, current: Tensor, state: State, threshold: Tensor) -> tuple[Tensor, State]:
         potential, fast, slow, just_fired = state
-        potential += float(1 - np.exp(-1 / self.tau_mem)) * (current - potential)
+        potential += float(1 - np.exp(-1 / self.tau_mem)) * (self.resistance * current - potential)
         fast *= float(np.exp(-1 / (self.FAST_TAU * self.tau_mem)))
         slow *= float(np.exp(-1 / (self.SLOW_TAU * self.tau_mem)))
         spikes = spike(potential - threshold - fast - slow) * (1 - just_fired)

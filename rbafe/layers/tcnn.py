@@ -24,16 +24,18 @@ class TCNN(layers.Layer):
     Args:
         filters: The width of every convolution.
         segment: Frames per segment. The number of frames must be a multiple of it.
-        bin_stride: The first convolution's step along frequency, which divides the cost of the whole layer.
+        bin_stride: The first convolution's step along frequency, which divides the cost of the whole layer. With
+            None it convolves over time alone, three frames at a time, and the input should have one bin.
     """
 
-    def __init__(self, filters: int = 64, *, segment: int = 32, bin_stride: int = 1, **kwargs: Any) -> None:
+    def __init__(self, filters: int = 64, *, segment: int = 32, bin_stride: int | None = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.filters, self.segment, self.bin_stride = filters, segment, bin_stride
-        self.stem = self._convolution(7, strides=(1, bin_stride))
-        self.blocks = [[self._convolution(3, dilation_rate=rate) for _ in range(2)] for rate in DILATIONS]
+        first, later, self.pool = ((7, 7), (3, 3), (2, 2)) if bin_stride else ((3, 1), (3, 1), (2, 1))
+        self.stem = self._convolution(first, strides=(1, bin_stride or 1))
+        self.blocks = [[self._convolution(later, dilation_rate=rate) for _ in range(2)] for rate in DILATIONS]
 
-    def _convolution(self, size: int, **spacing: Any) -> layers.Layer:
+    def _convolution(self, size: tuple[int, int], **spacing: Any) -> layers.Layer:
         return keras.Sequential(
             [
                 layers.Conv2D(self.filters, size, padding="same", use_bias=False, dtype=self.dtype_policy, **spacing),
@@ -58,7 +60,7 @@ class TCNN(layers.Layer):
             steps = self._train_by_transforms(segments)
         else:
             # On JAX, Keras 3.15 cannot work out the strides itself.
-            maps = ops.average_pool(ops.relu(convolve(self.stem, segments)), 2, strides=2)
+            maps = ops.average_pool(ops.relu(convolve(self.stem, segments)), self.pool, strides=self.pool)
             steps = ops.max(self._residual_blocks(maps, convolve), axis=2)
         return ops.reshape(steps, (-1, frames.shape[1] // 2, self.filters))
 

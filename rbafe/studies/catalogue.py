@@ -13,17 +13,17 @@ from rbafe.studies.thresholds import threshold_sections
 
 COLUMNS = ("precision", "accuracy", "recall", "f1_positive", "f1_macro", "uar", "auc", "mae", "rmse")
 
-# A fixed threshold must start within reach of the currents, or the gate never opens. Adaptive ones find their own.
-FIXED = {"threshold": 0.05}
 GATES = [
     Arm("ARSLIF", {"gate": "arslif"}),
     Arm("Sigmoid", {"gate": "sigmoid"}),
-    Arm("Soft threshold", {"gate": "soft_threshold", **FIXED}),
-    Arm("LIF", {"gate": "lif", **FIXED}),
+    Arm(
+        "Soft threshold", {"gate": "soft_threshold", "threshold": 0.05}
+    ),  # It has no membrane to gather small currents.
+    Arm("LIF", {"gate": "lif"}),
     Arm("Target-rate LIF", {"gate": "target_rate_lif"}),
-    Arm("AdEx", {"gate": "adex", "threshold": 0.6}),  # Its exponential term drives it even with no input.
-    Arm("SRM", {"gate": "srm", **FIXED}),
-    Arm("Multi-timescale", {"gate": "mat", **FIXED}),
+    Arm("AdEx", {"gate": "adex"}),
+    Arm("SRM", {"gate": "srm"}),
+    Arm("Multi-timescale", {"gate": "mat"}),
 ]
 GATES_OF_FIGURE_7 = GATES[:5]
 

@@ -1,6 +1,7 @@
 """The paper's Fig. 6, thresholds through training, and Fig. 5, gates on clean and noisy input."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,16 +41,16 @@ def _through_training(outcomes: Sequence[Outcome]) -> Section:
 def _heat_maps(outcome: Outcome) -> Section:
     from rbafe.layers.neurons import NEURONS
 
-    settings = outcome.job.settings.model_dump()
+    settings: Any = outcome.job.settings
     time, unit = np.meshgrid(np.arange(STEPS), np.arange(UNITS), indexing="ij")
     clean = (2 * np.sin(2 * np.pi * (time / 24 + unit / UNITS))).astype("float32")
     inputs = clean, clean + np.random.default_rng(0).normal(0, NOISE, clean.shape).astype("float32")
 
     def response(gate: str, currents: np.ndarray) -> np.ndarray:
-        neuron = NEURONS[gate](**{name: settings[name] for name in ("tau_mem", "tau_adapt", "target_rate")})
+        neuron = NEURONS[gate](**settings.neuron)
         state, outputs = (np.zeros(UNITS, "float32"),) * neuron.states, []
         for current in currents:
-            output, state = neuron.step(current, state, settings["threshold"])
+            output, state = neuron.step(current, state, settings.threshold)
             outputs.append(output)
         return np.array(outputs)
 

@@ -16,10 +16,10 @@ from rbafe.core.training.devices import device_and_precision
 from rbafe.core.training.optimizers import optimizer_for
 from rbafe.core.training.replicas import devices_for, strategy_for
 from rbafe.core.training.trainer import Trainer
-from rbafe.features import six
 from rbafe.network import RBAFE
 from rbafe.settings import RbafeSettings
 from tests.core.test_runs import TINY
+from tests.depression.test_model import features
 
 tf.config.set_visible_devices([], "GPU")
 tf.config.set_logical_device_configuration(
@@ -37,7 +37,7 @@ def rbafe_network():
 
 
 def rbafe_features(random):
-    return {"frames": random.normal(size=(20, six.COLUMNS)).astype("float16")}
+    return features(40, seed=random.integers(1000))
 
 
 def dementia_network():
@@ -56,13 +56,13 @@ def dementia_features(random):
 
 
 @pytest.mark.parametrize(
-    ("network", "features"), [(rbafe_network, rbafe_features), (dementia_network, dementia_features)]
+    ("network", "make_features"), [(rbafe_network, rbafe_features), (dementia_network, dementia_features)]
 )
-def test_two_devices_train_as_one_does_and_resume(network, features, tmp_path, monkeypatch):
+def test_two_devices_train_as_one_does_and_resume(network, make_features, tmp_path, monkeypatch):
     keras.utils.set_random_seed(0)
     random, entries = np.random.default_rng(0), [Entry(tmp_path / f"{number}.safetensors") for number in range(8)]
     for entry in entries:
-        entry.write(features(random))
+        entry.write(make_features(random))
     examples, start = Examples(entries, np.array([0, 0, 0, 1, 0, 1, 1, 0.0]), np.arange(8)), network()
     one, two = Trainer(network()), Trainer.for_devices(start, "float32", lambda precision: network())
     assert two.network.distribute_strategy.num_replicas_in_sync == 2
@@ -81,7 +81,7 @@ def test_two_devices_train_as_one_does_and_resume(network, features, tmp_path, m
         assert abs(history[-1]["threshold"] - start.settings.threshold) > 0.01
 
     with monkeypatch.context() as patch:
-        patch.setattr(two, "learning_rate", lambda epoch: 1 / 0 if epoch == 2 else one.learning_rate(epoch))
+        patch.setattr(two, "learning_rate", lambda epoch, of: 1 / 0 if epoch == 2 else one.learning_rate(epoch, of))
         with pytest.raises(ZeroDivisionError):
             fit(two, "stopped")
     assert (tmp_path / "stopped" / "checkpoint.npz").exists()

@@ -14,10 +14,10 @@ from rbafe.core import backend
 from rbafe.core.task import Task
 from rbafe.core.training import checkpoints, devices, losses, selftest, trainer
 from rbafe.core.training.optimizers import FusedAdam, optimizer_for
-from rbafe.features import six
 from rbafe.network import RBAFE
 from rbafe.settings import FAMILY, RbafeSettings
 from tests.core.test_runs import TINY
+from tests.depression.test_model import features
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ def test_the_self_test_fails_a_gpu_that_disagrees_with_the_cpu(gaps, passed):
 def test_rbafe_takes_the_same_steps_under_xla_in_float16():
     """Which is how Keras trains it on one GPU."""
     steady = {"augmentation": 0, "attention_dropout": 0, "lstm_dropout": 0}
-    frames = np.random.default_rng(0).normal(size=(4, 16, six.COLUMNS)).astype("float16")
+    frames = features(64)["frames"].reshape(4, 16, -1)
     losses = []
     for precision in ("float32", "mixed_float16"):
         keras.utils.set_random_seed(0)

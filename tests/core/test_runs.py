@@ -18,7 +18,8 @@ from rbafe.core.training.runner import run
 from rbafe.settings import FAMILY, RbafeSettings
 from tests.corpora import makers
 
-TINY = {"window": 16, "segment": 16, "filters": 8, "bin_stride": 8, "units": 8, "crops": 1, "batch_size": 16}
+QUICK = {"copies": 0, "min_steps": 1, "refit_epochs": 0}
+TINY = {"window": 16, "segment": 16, "filters": 8, "units": 8, "batch_size": 16, **QUICK}
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def test_three_classes_cross_validated_with_unlabelled_test_rows(table, tmp_path
 
 def test_nothing_about_test_speakers_reaches_the_model(table, tmp_path):
     """Other test labels and fewer test recordings leave the remaining predictions exactly as they were."""
-    settings = {"target": "score", "precision": "mixed_float16", "lean": True}
+    settings = {"target": "score", "precision": "mixed_float16", "refit_epochs": 1, "lean": True}
     _, first = train(table, tmp_path / "a", **settings)
     table.loc[table.split == "test", "score"] = np.repeat(np.arange(16) * 100, 2)
     _, second = train(table[8:], tmp_path / "b", **settings)
@@ -70,7 +71,7 @@ def test_probabilities_are_calibrated_given_enough_validation_speakers(table, tm
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
-    settings = {**TINY, "folds": 2, "epochs": 12, "patience": 12}
+    settings = {**TINY, "folds": 2, "epochs": 12, "patience": 12, "refit_epochs": 12}
     table = table.drop(columns="split")
     _, expected = train(table, tmp_path, lean=True, **settings)
     arguments = ["--dataset", "m.csv", "--set", *(f"{key}={value}" for key, value in settings.items())]
@@ -86,7 +87,7 @@ def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
 
     printed, status = stop(state / "0" / "checkpoint.npz", signal.SIGINT)
     assert (status, "Interrupted" in printed, "Traceback" in printed) == (130, True, False)
-    printed, status = stop(state / "1" / "checkpoint.npz", signal.SIGKILL)
+    printed, status = stop(state / "1" / "refit" / "checkpoint.npz", signal.SIGKILL)
     assert (status, "(fold 0, seed 0): resuming" in printed) == (-signal.SIGKILL, True)
     assert "again to finish" in cli("rbafe.predict", "runs/m", "a.wav", cwd=tmp_path).stderr
 

@@ -43,6 +43,26 @@ def test_kernel_pools_along_pots_entropic_plan(epsilon):
         np.testing.assert_allclose(pooled, 4 * plan.T @ example, atol=1e-3)
 
 
+def test_kernel_starts_at_the_centres_of_spherical_k_means():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(4, 8))[np.arange(600) % 4] + random.normal(0, 0.3, (600, 8))
+    kernel = layers.TransportKernel(6)
+    kernel.build((None, None, 8))
+    kernel.adapt((rows * random.uniform(0.1, 10, (600, 1))).reshape(20, 30, 8))
+    centres, directions = kernel.reference.numpy(), rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    members = (directions @ centres.T).argmax(axis=1)
+    means = np.array([directions[members == number].mean(axis=0) for number in range(6)])
+    np.testing.assert_allclose(centres, means / np.linalg.norm(means, axis=1, keepdims=True), atol=1e-5)
+    assert (directions @ centres.T).max(axis=1).mean() > 0.85
+
+
+def test_kernel_with_fewer_rows_than_references_keeps_them_apart():
+    kernel = layers.TransportKernel(6)
+    kernel.build((None, None, 8))
+    kernel.adapt(np.random.default_rng(0).normal(size=(2, 8)))
+    assert len(np.unique(kernel.reference.numpy(), axis=0)) == 6
+
+
 def test_kernel_with_one_reference_is_the_mean():
     image = rows(2, 9, 5)
     assert_close(layers.TransportKernel(1)(image)[:, 0], image.mean(axis=1))

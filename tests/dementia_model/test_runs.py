@@ -11,13 +11,14 @@ import pandas as pd
 import pytest
 import soundfile
 import tensorflow as tf
+from sklearn.metrics.pairwise import cosine_similarity
 
 import dementia
 from dementia import words
 from dementia.settings import FAMILY
 from dementia.spectrogram import FLOOR_DB, SpectrogramImage
 from rbafe.core.configuration import resolve_settings
-from rbafe.core.signal.level import find_speech
+from rbafe.core.signal.level import trim_by_loudness
 from rbafe.core.signal.synthetic import RATE, synthetic_voice
 from rbafe.core.training.job import prepare
 from rbafe.core.training.runner import run
@@ -49,7 +50,7 @@ def speech(demo_folder):
 @pytest.mark.parametrize("seconds", [2, 40])
 def test_the_image_is_librosas_spectrogram_resized(seconds):
     signal = synthetic_voice(np.random.default_rng(0), 140, 0.3, seconds).astype("float32")
-    speech = find_speech(signal, trim_db=None)
+    speech = trim_by_loudness(signal, trim_db=None)
     power = librosa.feature.melspectrogram(y=signal * speech.gain.numpy(), sr=RATE, n_mels=224, hop_length=1024)
     mel = librosa.power_to_db(power, amin=10 ** (FLOOR_DB / 10), top_db=None)
     channels = np.stack([mel, librosa.feature.delta(mel), librosa.feature.delta(mel, order=2)], axis=-1)
@@ -73,7 +74,7 @@ def test_smoothing_and_step_decay_follow_the_paper(model):
     network = model.scorer.networks[0]
     paper = network.settings.model_copy(update={"label_smoothing": 0.2, "decay": 0.1, "learning_rate": 1.0})
     trainer = Trainer(type(network)(paper, network.task, widths={"text": 4, "image": 4}, statistics={}))
-    assert [trainer.learning_rate(epoch) for epoch in (0, 3, 4, 8)] == pytest.approx([1, 1, 0.1, 0.01])
+    assert [trainer.learning_rate(epoch, 20) for epoch in (0, 3, 4, 8)] == pytest.approx([1, 1, 0.1, 0.01])
     loss = trainer.loss(np.float32([[1, 0]]), np.log(np.float32([[0.75, 0.25]])))
     assert float(loss) == pytest.approx(-0.9 * np.log(0.75) - 0.1 * np.log(0.25))
 
@@ -83,6 +84,16 @@ def test_the_demo_learns_and_its_report_holds_no_words(demo):
     assert record["results"]["recording"]["auc"]["value"] > 0.8
     assert "tfidf" in record["controls"]
     assert not any("cookie" in (demo / name).read_text("utf-8") for name in ("report.html", "metrics.json"))
+
+
+def test_the_references_lie_among_the_images_rows_and_dropout_does_not_shift_the_answer(model, speech):
+    network = model.scorer.networks[0]
+    features = model.scorer.front_end({"waveform": tf.constant(speech), "text": tf.constant("the boy takes a cookie")})
+    windows = network.windows(features, tf.zeros(16, tf.int32))
+    rows = network.detector.project_image(network.image_encoder(windows["image"][:1]))[0]
+    assert np.mean(np.max(cosine_similarity(rows, network.detector.otk.reference.numpy()), axis=1)) > 0.7
+    in_training, predicted = (np.mean(tf.nn.softmax(network(windows, training=each))[:, 1]) for each in (True, False))
+    assert in_training == pytest.approx(predicted, abs=0.05)
 
 
 def test_predict_takes_a_manifest_or_a_transcript_beside_the_audio(cli, demo, demo_folder, tmp_path):

@@ -36,7 +36,9 @@ def test_the_run_folder_is_whole(demo_training):
     assert yaml.safe_load((run / "config.yaml").read_text()).keys() == RbafeSettings.model_fields.keys()
     header = (run / "predictions.csv").read_text().splitlines()[0]
     assert header == "path,speaker,fold,seed,truth,prediction,probability"
-    assert all(part in (run / "report.html").read_text("utf-8") for part in ("arslif gates", "80% of each answer"))
+    assert all(
+        part in (run / "report.html").read_text("utf-8") for part in ("arslif gates", "set on validation speakers")
+    )
     assert "synthetic" in printed.stdout
     assert "float32" in printed.stderr
     assert not any(noise in printed.stderr for noise in ("WARNING", "I0000", "oneDNN", "Warning)"))
@@ -55,8 +57,8 @@ def test_it_learns_on_speakers_that_it_has_not_heard(demo_run):
 
 def test_trained_gates_are_not_a_plain_lif(model):
     trained = model.scorer.networks[0].lstm
-    steps = np.random.default_rng(0).normal(size=(8, 32, 16)).astype("float32")
-    plain = ARSLIFBiLSTM(trained.units, gate="lif", threshold=trained.threshold, tau_mem=trained.neuron.tau_mem)
+    steps = np.random.default_rng(0).normal(size=(8, 32, model.settings.filters)).astype("float32")
+    plain = ARSLIFBiLSTM(trained.units, gate="lif", threshold=trained.threshold, **model.settings.neuron)
     plain.build(steps.shape)
     plain.set_weights(trained.get_weights()[:-1])
     assert np.mean(trained.gate_values(steps).numpy() != plain.gate_values(steps).numpy()) > 0.1

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 import rbafe
 from rbafe.core.audio.reading import JOIN_SECONDS
 from rbafe.core.model.tracing import on_waveforms
-from rbafe.core.signal.level import find_speech
+from rbafe.core.signal.level import trim_by_loudness
 from rbafe.core.signal.synthetic import RATE as DEMO_RATE
 from rbafe.core.signal.synthetic import synthetic_voice
+from rbafe.features import summary
 from rbafe.front_end import AcousticFrontEnd
 
 RATE = 22050
@@ -24,12 +25,12 @@ def voice():
 
 @pytest.fixture(scope="module")
 def levelled(voice):
-    return voice * find_speech(voice, trim_db=None).gain.numpy()
+    return voice * trim_by_loudness(voice, trim_db=None).gain.numpy()
 
 
 @pytest.fixture(scope="module")
 def front_end():
-    return on_waveforms(AcousticFrontEnd(sample_rate=RATE, trim_db=30), reads_text=False)
+    return on_waveforms(AcousticFrontEnd(sample_rate=RATE, trim_db=30, trim_reach=0.1, hop=512), reads_text=False)
 
 
 def pulse_train(pitch, jitter=0.0, seconds=2.0):
@@ -110,16 +111,16 @@ def test_any_sample_rate_gives_the_same_frames():
 
 
 @given(st.integers(0, 9000), st.integers(500, 30000), st.integers(0, 9000), st.sampled_from([20, 30, 60]))
-def test_trimming_equals_librosa(before, length, after, decibels):
+def test_trimming_by_loudness_equals_librosa(before, length, after, decibels):
     envelope = np.concatenate([np.full(before, 2e-4), np.hanning(length + 2)[1:-1], np.full(after, 2e-4)])
     signal = (np.sin(np.arange(len(envelope)) * np.pi / 2 + 1) * envelope).astype("float32")
-    speech = find_speech(signal, trim_db=decibels)
+    speech = trim_by_loudness(signal, trim_db=decibels)
     assert [int(speech.start), int(speech.end)] == list(librosa.effects.trim(signal, top_db=decibels)[1])
 
 
 def test_a_constant_offset_is_not_sound(voice):
     signal = np.pad(voice[: 100 * 512], 40 * 512)[:-1]
-    plain, shifted = (find_speech(signal + offset, trim_db=30) for offset in (0, 0.02))
+    plain, shifted = (trim_by_loudness(signal + offset, trim_db=30) for offset in (0, 0.02))
     assert (int(shifted.start), float(shifted.gain)) == (int(plain.start), pytest.approx(float(plain.gain), rel=1e-3))
     assert shifted.end < 143 * 512
 
@@ -138,9 +139,8 @@ def test_odd_signals_give_finite_features(front_end, signal):
 def test_pauses_and_syllables_are_counted(front_end):
     syllable = pulse_train(150, seconds=0.25)[0] * np.hanning(RATE // 4) ** 0.5
     phrase = np.concatenate([np.tile(syllable, 4), np.zeros(RATE)])  # Five phrases of 1 s, and four pauses of 1 s.
-    timing = front_end(np.tile(phrase, 5).astype("float32"))["summary"][0, -12:]
-    log_seconds, _, syllables_per_second, _, pause_share, pauses_per_second = timing[:6]
-    assert np.exp(log_seconds) == pytest.approx(9, abs=0.15)
+    timing = front_end(np.tile(phrase, 5).astype("float32"))["summary"][0, summary.LAYOUT["timing"]]
+    syllables_per_second, _, _, _, pause_share, pauses_per_second = timing[:6]
     assert syllables_per_second == pytest.approx(20 / 9, rel=0.1)
     assert pause_share == pytest.approx(4 / 9, abs=0.04)
     assert pauses_per_second == pytest.approx(4 / 9, rel=0.05)

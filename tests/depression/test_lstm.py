@@ -27,6 +27,7 @@ def spiking_lstm(sequences, kernel, recurrent, bias, thresholds, tau_mem, tau_ad
         s = v >= v_th
         v, r = np.where(s, 0, v), s.mean(axis=2, keepdims=True)
         v_th = v_th + (0.6 * (r - 0.6) + 0.4 * (r - np.where(np.abs(currents) >= v_th, 0.99, 0.01))) / tau_adapt
+        v_th = np.maximum(v_th, 0.01)
         c = s[:, 1] * c + s[:, 0] * np.tanh(candidate)
         h = np.tanh(c) * s[:, 2]
         outputs.append(h)
@@ -38,7 +39,7 @@ def layer():
     keras.utils.set_random_seed(0)
     layer = ARSLIFBiLSTM(8, threshold=0.2, tau_mem=3, tau_adapt=50)
     layer.build(SEQUENCES.shape)
-    layer.thresholds.assign(np.random.default_rng(1).uniform(-0.2, 0.3, (2, 3, 8)))
+    layer.thresholds.assign(np.random.default_rng(1).uniform(0.02, 0.3, (2, 3, 8)))
     return layer
 
 

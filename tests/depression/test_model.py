@@ -16,11 +16,14 @@ from rbafe.settings import FAMILY, RbafeSettings
 
 CLASSES, SCORE = Task("label", ("a", "b", "c")), Task("score", score_range=(0, 63))
 TINY = {"window": 8, "segment": 4, "filters": 8, "units": 8, "linear_share": 0}
+IN_LINE = {"hop": 1024, "min_windows": 1}  # as in the paper
 
 
 def features(frames, seed=0):
     random = np.random.default_rng(seed)
     rows = random.normal(size=(frames, six.COLUMNS)) + random.normal(size=(frames, 1))
+    rows[:, six.PITCH], rows[:, six.JITTER] = np.abs(rows[:, [six.PITCH, six.JITTER]].T) * [[200], [0.01]]
+    rows = np.column_stack([rows, np.arange(frames) % 7 != 6])
     return {"frames": rows.astype("float16"), "summary": random.normal(size=(1, summary.SIZE)).astype("float32")}
 
 
@@ -54,7 +57,7 @@ def test_the_corpus_configs_are_the_papers(corpus, threshold, learning_rate, poo
     assert (model.lstm.gate, model.lstm.units, model.lstm.threshold) == ("arslif", 128, threshold)
     assert (neuron.target_rate, neuron.active_rate, neuron.rest_rate) == (0.6, 0.99, 0.01)
     assert (neuron.tau_adapt, neuron.alpha, neuron.beta) == (1000, 0.6, 0.4)
-    assert (model.attention.num_heads, model.attention_dropout.rate, model.lstm_dropout.rate) == (8, 0.75, 0.5)
+    assert (model.attention.num_heads, model.attention.dropout, model.lstm_dropout.rate) == (8, 0.75, 0.5)
     assert model.tcnn.stem.layers[0].kernel.shape == (7, 7, 6, 64)
     assert model.tcnn(np.zeros((1, 128, 64, 6), "float32")).shape == (1, 64, 64)
     assert model.head.kernel.shape[0] == 128  # The directions are summed, not joined.
@@ -67,7 +70,7 @@ def test_scores_train_on_the_root_of_the_mean():
 
 
 def test_short_recordings_are_repeated(tmp_path):
-    model, short = network(), features(3)
+    model, short = network(**IN_LINE), features(3)
     window = model.windows(short, tf.range(model.window_count(short)))["frames"]
     np.testing.assert_array_equal(window, short["frames"][None, [0, 1, 2, 0, 1, 2, 0, 1]])
     crop = model.crop(examples(tmp_path, [3], [0]).entries[0], np.random.default_rng(0))["frames"]
@@ -76,7 +79,7 @@ def test_short_recordings_are_repeated(tmp_path):
 
 @pytest.mark.parametrize("frames", [8, 9, 12, 13, 101])
 def test_windows_cover_every_frame(frames):
-    model, numbered = network(), {"frames": np.arange(frames, dtype="float32")[:, None]}
+    model, numbered = network(**IN_LINE), {"frames": np.arange(frames, dtype="float32")[:, None]}
     windows = model.windows(numbered, tf.range(model.window_count(numbered)))["frames"].numpy()[..., 0]
     assert set(windows.ravel()) == set(range(frames))
     assert (np.diff(windows) == 1).all()
@@ -86,7 +89,7 @@ def test_windows_cover_every_frame(frames):
     ("frames", "segment", "distinct"), [(3, 2, 3), (20, 4, 5), (21, 4, 7), (21, 2, 14), (20, 8, 4)]
 )
 def test_windows_share_their_segments_and_give_the_same_answers(frames, segment, distinct, monkeypatch):
-    model, recording, seen = network(segment=segment, gate="sigmoid"), features(frames), []
+    model, recording, seen = network(segment=segment, gate="sigmoid", **IN_LINE), features(frames), []
     windows, convolve = model.windows(recording, tf.range(model.window_count(recording))), model.tcnn.call
     expected = model({"frames": windows["frames"]})
     monkeypatch.setattr(model.tcnn, "call", lambda given, **_: seen.append(given.shape[:2]) or convolve(given))
@@ -96,7 +99,10 @@ def test_windows_share_their_segments_and_give_the_same_answers(frames, segment,
 
 @pytest.mark.parametrize("pooling", ["mean", "vote"])
 def test_windows_are_pooled_as_if_each_were_scored_alone(pooling):
-    model, recording = network(pooling=pooling), features(270)  # 67 windows, in two batches
+    model, recording = (
+        network(pooling=pooling, mask_pauses=False, **IN_LINE),
+        features(270),
+    )  # 67 windows, in two batches
     alone = tf.function(model)
     each = softmax([alone(model.windows(recording, tf.constant([number])))[0] for number in range(67)], axis=1)
     votes = np.bincount(each.argmax(axis=1), minlength=3)
@@ -124,9 +130,11 @@ def test_training_never_waits_for_the_tuner_of_tf_data(tmp_path):
     assert batches.dataset(range(1)).options().autotune.enabled is False
 
 
-@pytest.mark.parametrize("parts", [{"attention": False}, {"lstm": False}, {"attention_residual": False}])
+@pytest.mark.parametrize(
+    "parts", [{"attention": False}, {"lstm": False}, {"attention_residual": False}, {"bin_stride": 4}]
+)
 def test_every_weight_of_an_ablation_gets_a_gradient(parts):
-    model = network(threshold=0, **parts)
+    model = network(**parts)
     with tf.GradientTape() as tape:
         loss = tf.reduce_sum(model({"frames": features(32)["frames"].reshape(4, 8, -1)}, training=True) ** 2)
     assert all(np.any(gradient) for gradient in tape.gradient(loss, model.trainable_weights))

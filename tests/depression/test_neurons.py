@@ -15,16 +15,16 @@ from rbafe.layers.neurons import NEURONS, spike
 from rbafe.settings import Gate
 
 
-def arslif(currents, threshold=0.8, target_rate=0.6, tau_mem=10, tau_adapt=1000, alpha=0.6, beta=0.4):
+def arslif(currents, threshold=0.8, target_rate=0.6, tau_mem=10, tau_adapt=1000, alpha=0.6, beta=0.4, resistance=1):
     """Eqs. 3 to 8, on (steps, batch, units). Returns the spikes and the last thresholds."""
     v, v_th, spikes = np.zeros_like(currents[0]), np.zeros_like(currents[0]) + threshold, []
     for x in currents:
-        v = v - (v - x) / tau_mem
+        v = v - (v - resistance * x) / tau_mem
         s = v >= v_th
         v = np.where(s, 0, v)
         r = s.mean(axis=-1, keepdims=True)
         f_adapt = np.where(np.abs(x) >= v_th, 0.99, 0.01)
-        v_th = v_th + (alpha * (r - target_rate) + beta * (r - f_adapt)) / tau_adapt
+        v_th = np.maximum(v_th + (alpha * (r - target_rate) + beta * (r - f_adapt)) / tau_adapt, 0.01)
         spikes.append(s)
     return np.array(spikes, float), v_th
 
@@ -92,6 +92,7 @@ def test_every_gate_follows_its_equations(name):
 @given(st.integers(0, 999), st.floats(0.1, 1), st.floats(1, 12), st.floats(5, 1000), st.floats(0, 1))
 def test_the_cell_follows_the_paper(seed, threshold, tau_mem, tau_adapt, alpha):
     constants = {"threshold": threshold, "tau_mem": tau_mem, "tau_adapt": tau_adapt, "alpha": alpha, "beta": 1 - alpha}
+    constants["resistance"] = 1 + seed % 3
     currents = random_currents(seed, (2, 12, 6))
     layer = keras.layers.RNN(ARSLIFCell(6, target_rate=0.3, **constants), return_sequences=True, return_state=True)
     spikes, _, drift = layer(currents)
@@ -146,3 +147,20 @@ def test_wrong_arguments_are_named():
         ARSLIFCell(4, tau_mem=0)
     with pytest.raises(ValueError, match=r"Dense\(4\)"):
         keras.layers.RNN(ARSLIFCell(4))(random_currents(0))
+
+
+def test_a_neuron_at_rest_never_fires():
+    """With no lower limit its threshold would pass below zero, where a potential of zero is enough."""
+    silence = np.zeros((1, 200, 4), "float32")
+    limited, unlimited = (
+        keras.layers.RNN(ARSLIFCell(4, tau_adapt=10, **limit), return_sequences=True)(silence)
+        for limit in ({}, {"lowest_threshold": None})
+    )
+    assert not np.any(limited)
+    assert np.any(unlimited)
+
+
+def test_a_cell_saved_with_no_lower_limit_keeps_none():
+    config = ARSLIFCell(4).get_config()
+    del config["lowest_threshold"], config["resistance"]
+    assert ARSLIFCell.from_config(config).neuron == NEURONS["arslif"](lowest_threshold=None, resistance=1)

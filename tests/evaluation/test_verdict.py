@@ -141,3 +141,12 @@ def test_heard_speakers_count_only_in_the_challenge_protocol(tmp_path, unheard):
 def test_the_known_shortcuts_of_real_corpora_are_named(shared, name, shortcut):
     job = prepare(FAMILY, FAMILY.settings(dataset=str(shared / name / "manifest.csv")))
     assert shortcut in verdict_on(job, np.random.default_rng(0).random(len(job.targets)))["shortcuts"]
+
+
+def test_a_model_with_one_answer_for_all_says_so(clean):
+    by_fold = np.where(np.isin(np.arange(30), clean.plan.folds[0].test), 0.4, 0.6)
+    for answers in (np.full(30, 0.4), by_fold):
+        verdict = verdict_on(clean, answers)
+        assert (verdict["constant_answers"], verdict["beats_chance"]) == (True, False)
+        assert "the same answer" in verdict["headline"]
+    assert not verdict_on(clean)["constant_answers"]

@@ -3,6 +3,7 @@ import os
 import re
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from rbafe.core.explain.explaining import explainer_for, in_file
 from rbafe.core.inputs import list_recordings
 from rbafe.core.model.given import Waveform
 from rbafe.core.signal.synthetic import RATE
-from rbafe.explain import COLUMNS, ENCODER
+from rbafe.explain import ENCODER, FEATURES
 from rbafe.features import six, summary
 from tests.core.test_runs import TINY
 
@@ -92,7 +93,7 @@ def test_times_are_those_of_the_file(model, demo_folder, tmp_path):
     assert (found.gates.time.min(), found.gates.time.max()) == pytest.approx((7, 10), abs=0.3)
     assert set(np.unique(found.spikes)) == {0, 1}
     assert found.spikes.shape == (3, model.settings.units, len(found.spike_times))
-    assert set(found.features.feature) == set(COLUMNS)
+    assert set(found.features.feature) == set(FEATURES)
     np.testing.assert_allclose(in_file(np.array([1, 3.12]), ((4, 6), (20, np.inf))), [5, 21])
 
 
@@ -111,16 +112,17 @@ def test_a_model_knows_what_its_training_data_were_like(model, demo_folder):
 
 
 def test_each_statistic_belongs_to_the_feature_that_it_is_made_of(model, demo_folder):
-    assert sorted(np.concatenate([statistics for _, statistics in COLUMNS.values()])) == list(range(summary.SIZE))
+    assert sorted(name for _, statistics in FEATURES.values() for name in statistics) == sorted(summary.LAYOUT)
     frames = explainer_for(model, model.hear(Waveform(clip(demo_folder, 1), RATE))).features["frames"].astype("f4")
     frames[::3, six.PITCH] = 0  # The demo has no unvoiced sounds.
-    before = summary.summarise(frames, model.settings.sample_rate)
-    for name, (columns, statistics) in COLUMNS.items():
+    summarise = partial(summary.summarise, sample_rate=model.settings.sample_rate, hop=model.settings.hop)
+    before = summarise(frames)
+    for name, (columns, statistics) in FEATURES.items():
         if len(columns) and six.PITCH not in columns:  # Pitch also picks the frames for the others.
             changed = frames.copy()
             changed[:, columns] *= np.random.default_rng(0).uniform(1, 2, (len(frames), len(columns)))
-            moved = np.flatnonzero(summary.summarise(changed, model.settings.sample_rate) != before)
-            assert moved.tolist() == statistics.tolist(), name
+            moved = np.flatnonzero(summarise(changed) != before)
+            assert moved.tolist() == sorted(np.r_[*map(summary.LAYOUT.get, statistics)]), name
 
 
 def assert_features_are_the_whole_answer(model, demo_folder, names):
@@ -133,14 +135,14 @@ def assert_features_are_the_whole_answer(model, demo_folder, names):
 
 
 def test_the_features_are_the_whole_answer(model, demo_folder):
-    assert_features_are_the_whole_answer(model, demo_folder, [*COLUMNS])
+    assert_features_are_the_whole_answer(model, demo_folder, [*FEATURES])
 
 
 @pytest.mark.integration
 def test_an_encoder_in_an_ensemble_is_one_more_feature(demo_folder, tmp_path):
     settings = {"speech_encoder": "random", "speech_units": 8, "copies": 0, "epochs": 1, "ensemble": 2, **TINY}
     rbafe.train("demo", config="pretrained", target="score", out=tmp_path / "run", **settings)
-    assert_features_are_the_whole_answer(rbafe.load(tmp_path / "run"), demo_folder, [*COLUMNS, ENCODER])
+    assert_features_are_the_whole_answer(rbafe.load(tmp_path / "run"), demo_folder, [*FEATURES, ENCODER])
 
 
 @pytest.mark.integration

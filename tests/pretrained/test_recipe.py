@@ -34,7 +34,7 @@ def clinics(demo_folder, tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(clinics):
     folder = clinics[0].parent / "run"
-    rbafe.train(clinics[0], out=folder, ensemble=2, speech_units=8, **QUICK, **TINY)
+    rbafe.train(clinics[0], out=folder, ensemble=2, speech_units=8, **TINY | QUICK)
     return folder
 
 

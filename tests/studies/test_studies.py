@@ -65,12 +65,16 @@ def test_a_study_stored_in_format_1_is_still_finished(tmp_path, monkeypatch):
     with zipfile.ZipFile(STORED / "study-1.zip") as archive:
         archive.extractall(tmp_path)
     study = catalogue.ablation()
-    runs = plan(study, tmp_path, epochs=1, repeats=1, **TINY)
+    recipe = resolve_settings(rbafe.settings.FAMILY, tmp_path / "runs/base/config.yaml", {}).model_dump()
+    runs = plan(study, tmp_path, **recipe)
     assert [run.is_finished() for run in runs] == [True] * 3
     write_study_report(tmp_path, study, run_arms(study, runs))
     assert "Without Bi-LSTM" in (tmp_path / "report.html").read_text("utf-8")
     with pytest.raises(InputError, match="another study"):
-        plan(study, tmp_path, epochs=1, repeats=1, copies=1, **TINY)
+        plan(study, tmp_path, **recipe | {"copies": 1})
+    (runs[1].folder / "finished.txt").unlink()
+    with pytest.raises(InputError, match="an earlier release's runs"):
+        plan(study, tmp_path, **recipe)
 
 
 def test_the_noise_study_runs_resumes_and_lends_its_runs(tmp_path):

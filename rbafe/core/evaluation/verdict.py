@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rbafe.core.evaluation.controls import CONSTANT, Control, listed
 from rbafe.core.evaluation.intervals import LEAST_SPEAKERS, difference, favours, measure, show
 from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, TITLES
 from rbafe.core.evaluation.permutation import permutation_p
-from rbafe.core.evaluation.predictions import scored
+from rbafe.core.evaluation.predictions import per_class, scored
 from rbafe.core.task import Task
 
 SIGNIFICANCE = 0.025  # one-sided, like one end of a 95% interval
@@ -58,6 +59,8 @@ def judge(
     metric = metrics[0]
     constant = next(table for control, table in controls.items() if control.name == CONSTANT)
     own = standing(rows, constant, task, metrics, cross_validated=cross_validated, vote=vote)
+    if constant_answers := _answers_are_constant(scored(rows), task):
+        own["beats_chance"] = False
     others = {
         control.name: {
             "title": control.title,
@@ -75,6 +78,7 @@ def judge(
         shortcuts = [name for name in shortcuts if name != "covariates"]
     verdict = {
         "metric": metric,
+        "constant_answers": constant_answers,
         "beats_chance": own["beats_chance"],
         "p_value": own["p_value"],
         "best_control": best,
@@ -84,10 +88,22 @@ def judge(
     return {"controls": others, "verdict": verdict | _in_words(verdict, own, others, task, scored(rows))}
 
 
+def _answers_are_constant(rows: pd.DataFrame, task: Task) -> bool:
+    """Within each fold, since every fold's network would have a constant of its own."""
+    answers = per_class(rows, "probabilities", task) if task.classes else rows.prediction.to_numpy()
+    folds = pd.DataFrame(answers, rows.index).groupby([rows.seed, rows.fold])
+    return bool(folds.size().max() > 1 and np.allclose(folds.max(), folds.min(), rtol=1e-6, atol=1e-6))
+
+
 def _in_words(
     verdict: dict[str, Any], own: Standing, controls: dict[str, Standing], task: Task, rows: pd.DataFrame
 ) -> dict[str, Any]:
     metric, speakers = verdict["metric"], rows.speaker.nunique()
+    if verdict["constant_answers"]:
+        why = (
+            "Its answers do not depend on the speech, so it has learnt nothing. Look at its learning curves and gates."
+        )
+        return {"headline": "The model gives every recording the same answer.", "reasons": [why]}
     if own["p_value"] is None:
         if speakers < LEAST_SPEAKERS:
             why = f"{speakers} of the test speakers are new to the model, and at least {LEAST_SPEAKERS} are needed."

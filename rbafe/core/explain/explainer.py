@@ -14,7 +14,6 @@ from rbafe.core.cache import Features
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.model.tracing import on_features, on_waveforms
 from rbafe.core.signal.activity import is_active
-from rbafe.core.signal.level import find_speech
 
 GRAIN = 1024  # samples. Cuts of whole frames leave the frames after them as they were.
 FADE = 128
@@ -87,7 +86,7 @@ class Explainer:
     @cached_property
     def span(self) -> Stretch:
         """The samples that are left once the ends are trimmed."""
-        speech = find_speech(ops.convert_to_tensor(self.signal), trim_db=self.settings.trim_db)
+        speech = self.rescorer.scorer.front_end.find_speech(ops.convert_to_tensor(self.signal))
         return int(speech.start), int(speech.end)
 
     def time(self) -> pd.DataFrame:

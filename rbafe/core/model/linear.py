@@ -41,7 +41,7 @@ def fit_linear(
             if held_out.all() or (classes and len(np.unique(targets[~held_out])) < classes):
                 continue
             path = _fit_path(inputs[~held_out], targets[~held_out], classes, emphasis, PENALTIES)
-            losses += [weights[held_out] @ _losses(model(inputs[held_out]), targets[held_out]) for model in path]
+            losses += [weights[held_out] @ losses_of(model(inputs[held_out]), targets[held_out]) for model in path]
         return _fit_path(inputs, targets, classes, emphasis, PENALTIES[[losses.argmin()]])[0]
 
 
@@ -69,7 +69,8 @@ def _fit_path(
     return models
 
 
-def _losses(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def losses_of(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Each row's squared error, or the cross-entropy of its logits."""
     if outputs.shape[1] == 1:
         return (outputs[:, 0] - targets) ** 2
     return -log_softmax(outputs, axis=1)[np.arange(len(targets)), targets.astype(int)]

@@ -41,6 +41,8 @@ class Network(keras.Model):
         self.score_range = self.fitted("score_range", (2,), 0.0)
         self.temperature = self.fitted("temperature", (), 1.0)
         self.prior = self.fitted("prior", (task.outputs,), 1 / task.outputs)
+        given = settings.linear_share
+        self.linear_share: Tensor = self.fitted("share", (), 0.5) if given == "auto" else given
 
     def fitted(self, name: str, shape: tuple[int, ...], start: float) -> Tensor:
         """A float32 weight that is set from the data, not by gradients."""
@@ -65,8 +67,20 @@ class Network(keras.Model):
             self.spread.assign(train.targets.std() or 1.0)
             self.score_range.assign(self.task.score_range or (train.targets.min(), train.targets.max()))
 
+    def initialise(self, train: Examples) -> None:
+        """Start from the data any weights that should not start at random. It follows `adapt`."""
+
+    def reestimate(self, train: Examples) -> None:
+        """After training, fit anew without dropout whatever was fitted with it."""
+
     def output_layer(self) -> keras.layers.Layer:
         raise NotImplementedError
+
+    def rescale(self, slope: float, intercept: float) -> None:
+        """Change the last layer, so that the network's own score becomes slope * score + intercept."""
+        layer = self.output_layer()
+        layer.kernel.assign(slope * layer.kernel)
+        layer.bias.assign(slope * layer.bias + ((slope - 1) * self.centre + intercept) / self.spread)
 
     def inherit(self, trained: "Network") -> None:
         """Start from another network's layers, with its last only if it answers the same question."""
@@ -87,12 +101,18 @@ class Network(keras.Model):
         return {name: np.stack([crop[name] for crop in crops]) for name in crops[0]}
 
     def fit_linear_path(self, examples: Examples, trained: "Network | None" = None) -> None:
-        if self.linear_path:
-            self.linear_path.fit(examples, trained.linear_path if trained else None)
+        """From the `trained` network's path, unless that read other statistics, as one of format 1 may."""
+        if own := self.linear_path:
+            other = trained.linear_path if trained else None
+            own.fit(examples, other if other and other.mean.shape == own.mean.shape else None)
 
-    def after_epoch(self) -> dict[str, float]:
+    def after_epoch(self, train: Examples) -> dict[str, float]:
         """Figures to follow through training, beside the losses."""
         return {}
+
+    def fault_in(self, epoch: dict[str, float]) -> str | None:
+        """Why an epoch with these figures must not be kept, and what to do about it."""
+        return None
 
     def inspect(self, validation: Examples) -> dict[str, Any]:
         """Figures about the trained network, for the run's record."""
@@ -100,32 +120,45 @@ class Network(keras.Model):
 
     def score(self, features: dict[str, Tensor]) -> Tensor:
         """(outputs,): uncalibrated probabilities or the score."""
-        pooled, share = self._pooled_windows(features), self.settings.linear_share
         if not self.linear_path:
-            return pooled
-        if self.task.classes:
-            return ops.softmax((1 - share) * _log(pooled) + share * self.linear_path.score(features))
-        return (1 - share) * pooled + share * self.linear_path.score(features)
+            return self._pooled_windows(features)
+        parts = self.parts(features)
+        mixed = (1 - self.linear_share) * parts["network"] + self.linear_share * parts["linear"]
+        return ops.softmax(mixed) if self.task.classes else mixed
+
+    def parts(self, features: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The logits or score of the `network` and of any `linear` path, before they are mixed."""
+        pooled = self._pooled_windows(features)
+        linear = {"linear": self.linear_path.score(features)} if self.linear_path else {}
+        return {"network": _log(pooled) if self.task.classes else pooled, **linear}
+
+    def window_weights(self, windows: dict[str, Tensor]) -> Tensor:
+        """(batch, 1): how much each counts towards its recording's answer."""
+        return ops.ones((ops.shape(next(iter(windows.values())))[0], 1), "float32")
 
     def _pooled_windows(self, features: dict[str, Tensor]) -> Tensor:
-        outputs = self.map_windows(lambda windows: self(windows, training=False), features)
+        outputs, weights = self.weighted_windows(lambda windows: self(windows, training=False), features)
         if not self.task.classes:
-            return ops.mean(outputs, axis=0) * self.spread + self.centre
-        mean = ops.mean(ops.softmax(outputs), axis=0)
+            return weighted_mean(outputs, weights) * self.spread + self.centre
+        mean = weighted_mean(ops.softmax(outputs), weights)
         if self.settings.pooling == "mean":
             return mean
         # The mean counts as one more vote, which breaks ties and can never overturn a majority.
-        votes = ops.sum(ops.one_hot(ops.argmax(outputs, axis=1), self.task.outputs), axis=0)
+        votes = ops.sum(ops.one_hot(ops.argmax(outputs, axis=1), self.task.outputs) * weights, axis=0)
         return (votes + mean) / (ops.sum(votes) + 1)
 
-    def map_windows(self, function: Callable[[dict[str, Tensor]], Tensor], features: dict[str, Tensor]) -> Tensor:
-        """A row for each window of a recording, from a function of a batch of them."""
+    def weighted_windows(
+        self, function: Callable[[dict[str, Tensor]], Tensor], features: dict[str, Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """A row for each window of a recording, from a function of a batch of them, and each window's weight."""
         total = self.window_count(features)
 
         def batch(first: Tensor, count: Tensor) -> Tensor:
-            return function(self.windows(features, ops.minimum(first + ops.arange(count, dtype="int32"), total - 1)))
+            windows = self.windows(features, ops.minimum(first + ops.arange(count, dtype="int32"), total - 1))
+            return ops.concatenate([function(windows), self.window_weights(windows)], axis=1)
 
-        return map_in_batches(batch, total, limit=self.windows_at_once)
+        rows = map_in_batches(batch, total, limit=self.windows_at_once)
+        return rows[:, :-1], rows[:, -1:]
 
     def calibrated(self, raw: Tensor) -> Tensor:
         """What `score` gave, as calibrated probabilities or as a score within its scale."""
@@ -141,7 +174,15 @@ class Network(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         parts = keras.saving.deserialize_keras_object({key: config[key] for key in config if key != "settings"})
-        return cls(cls.settings_type(**config["settings"]), Task.from_record(parts.pop("task")), **parts)
+        return cls(
+            cls.settings_type(**cls.settings_type.in_format_1 | config["settings"]),
+            Task.from_record(parts.pop("task")),
+            **parts,
+        )
+
+
+def weighted_mean(rows: Tensor, weights: Tensor) -> Tensor:
+    return ops.sum(rows * weights, axis=0) / ops.sum(weights)
 
 
 def _log(probabilities: Tensor) -> Tensor:

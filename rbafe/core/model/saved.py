@@ -15,7 +15,7 @@ from rbafe.core.settings import Settings
 from rbafe.core.task import Task
 from rbafe.core.training.run_folder import MODEL, UNFINISHED
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def open_run(family: Family, run: str | os.PathLike[str], changes: Mapping[str, 
         raise damaged(path) from None
     if about["family"] != family.name:
         raise InputError(f"{run} is a run of {about['family']}; open it with {about['family']}, not {family.name}.")
-    settings = checked(family, {**settings, **changes})
+    settings = checked(family, {**family.settings.in_format_1, **settings, **changes})
     refuse_changes(changes, allowed=family.input_settings)
     return SavedRun(family, path, about, settings, task)
 

@@ -12,7 +12,7 @@ from rbafe.core.model.scaling import fit_scaling, scaled
 from rbafe.core.pretrained.whisper import SAMPLES_PER_STATE, WhisperEncoder
 from rbafe.core.signal.framing import Speech
 
-VERSION = 1
+VERSION = 2
 STEP = 2048  # samples whose states are averaged for the cache; one step of RBA-FE's Bi-LSTM
 STEPS_AT_ONCE = 80  # 10 s. Attention over Whisper's 30 s costs half as much again, and was no more accurate.
 LEVEL = 0.05  # the RMS of speech as people record it
@@ -37,11 +37,14 @@ def encode(encoder: WhisperEncoder, speech: Speech) -> dict[str, Tensor]:
     total = ops.maximum((speech.end - speech.start + STEP // 2) // STEP, 1)
     stored = map_in_batches(steps, total, limit=STEPS_AT_ONCE, dtype="float16")
     means, spreads = (ops.cast(stored[:, index], "float32") for index in range(2))
-    mean = ops.mean(means, axis=0)
-    deviation = ops.sqrt(ops.mean(ops.square(means - mean) + ops.square(spreads), axis=0))
+    # Pauses hold the room and the microphone, so a step counts by its share of speech.
+    spoken = ops.mean(ops.reshape(speech.activity(STEP // 8, 4 * total, STEP // 4), (-1, 4)), axis=1) + 1e-6
+    shares = (spoken / ops.sum(spoken))[:, None, None]
+    mean = ops.sum(means * shares, axis=0)
+    deviation = ops.sqrt(ops.sum((ops.square(means - mean) + ops.square(spreads)) * shares, axis=0))
     channels = np.linspace(0, encoder.width, min(COVARIED, encoder.width), endpoint=False, dtype="int32")
     centred = ops.take(means[:, -1] - mean[-1], channels, axis=1)
-    covariance = ops.matmul(ops.transpose(centred), centred) / ops.cast(total, "float32")
+    covariance = ops.matmul(ops.transpose(centred), centred * shares[:, 0])
     upper = np.flatnonzero(np.triu(np.ones((len(channels),) * 2))).astype("int32")
     return {
         "speech": stored[:, 0],

@@ -15,6 +15,7 @@ from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE
 from rbafe.core.evaluation.wording import SYNTHETIC, metrics_table, who_was_tested
 from rbafe.core.report import figures
 from rbafe.core.report.page import Section, write_page
+from rbafe.core.settings import Settings
 from rbafe.core.task import Task
 from rbafe.core.training.job import Job, run_name
 
@@ -152,7 +153,7 @@ def _answers(record: Record, rows: pd.DataFrame) -> Iterator[Section]:
 
 def _training(folds: list[Record]) -> Iterator[Section]:
     if folds:
-        text = "A pair of lines for each trained network. Dots mark the epoch kept, chosen on validation speakers."
+        text = "A pair of lines for each trained network. Dots mark the epoch kept."
         yield Section("Learning curves", text, figure=figures.learning_figure(folds))
     if firing := [fold["gate_firing"] for fold in folds if "gate_firing" in fold]:
         table = pd.DataFrame(firing).agg(["mean", "min", "max"]).T.reset_index()
@@ -168,15 +169,16 @@ def _methods(record: Record, job: Job) -> Section:
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
     text = f"Audio was brought to {settings.sample_rate:,} Hz. The network was {job.family.describe(settings)}. "
     if settings.linear_share:
-        text += (
-            f"A penalised linear model on whole-recording statistics gave {settings.linear_share:.0%} of each answer. "
-        )
+        text += f"A penalised linear model on whole-recording statistics gave {_linear_share(settings, folds)}. "
     if folds:
+        stopping = "stopping early on validation speakers" if settings.patience else f"for {settings.epochs} epochs"
         text += (
             f"In all, {len(folds)} network{'s were' if len(folds) > 1 else ' was'} trained on {record['device']} in "
-            f"{record['precision']}, from seed {settings.seed}, stopping early on validation speakers, and tested on "
+            f"{record['precision']}, from seed {settings.seed}, {stopping}, and tested on "
             f"{record['protocol']}. The controls were fitted on the same folds. "
         )
+        if settings.refit_epochs:
+            text += f"Training ended with {settings.refit_epochs} more epochs, which included the validation speakers. "
         if settings.init:
             text += f"Training started from the run {Path(settings.init).name}. "
         if settings.copies:
@@ -202,6 +204,14 @@ def _methods(record: Record, job: Job) -> Section:
         f"by speaker. Software: {versions}."
     )
     return Section("Methods", text)
+
+
+def _linear_share(settings: Settings, folds: list[Record]) -> str:
+    if settings.linear_share != "auto":
+        return f"{settings.linear_share:.0%} of each answer"
+    shares = sorted(fold["linear_share"] for fold in folds if "linear_share" in fold)
+    ends = " to ".join(dict.fromkeys(f"{share:.0%}" for share in shares[:1] + shares[-1:]))
+    return f"{ends or 'part'} of each answer, a share that was set on validation speakers"
 
 
 def _appendix(record: Record, rows: pd.DataFrame, job: Job) -> Iterator[Section]:

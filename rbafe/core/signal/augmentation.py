@@ -1,31 +1,60 @@
-"""Augmented copies of a recording, with gaps, noise, a room or a telephone line, all made on the spot."""
+"""Augmented copies of a recording, with noise, hum, a room, a telephone line or gaps, all made on the spot."""
 
 import numpy as np
+from scipy import fft
 from scipy.signal import butter, sosfilt
 
-from rbafe.core.signal.noise import LOOP, LOWEST_HZ, at_levels, draws_for, in_room, noise_for
+from rbafe.core.signal.noise import LOWEST_HZ, active_rms, at_levels, draws_for, in_room, noise_for
 
-VERSION = 1  # Raise it with any change here, since the copies' features are cached.
+VERSION = 2  # Raise it with any change here, since the copies' features are cached.
+LONGEST_SECONDS = 60  # so that a corpus of interviews does not fill the cache several times over
+SOUND_SAMPLES = 2**18  # repeated under a longer recording
 GAP_SECONDS = (0.05, 0.25)  # one gap a second
-NOISE_DB = (-15.0, 5.0)  # over the speech
+PAUSE_SECONDS = (0.1, 2.0)
+FAINT_DB, NOISE_DB, HARSH_DB = (-35.0, -22.0), (-18.0, -4.0), (-15.0, 5.0)  # over the speech
 ROOM_SHARE = TELEPHONE_SHARE = 0.2
 TELEPHONE_HZ = (300, 3400)
 
 
-def augmented(signal: np.ndarray, sample_rate: int, number: int) -> np.ndarray:
-    """The same recording and number always give the same copy. Of every four, the second has only gaps."""
-    kind = f"copy {number}"
-    random = draws_for(signal, kind)
-    copy = _with_gaps(signal, sample_rate, random)
+def augmented(signal: np.ndarray, sample_rate: int, number: int, *, harsh: bool) -> np.ndarray:
+    """The same recording and number always give the same copy. Of every four, the second has only faint hiss and hum.
+
+    `harsh` copies, for an encoder that hears through more, have louder noise, gaps and telephone lines.
+    """
+    random = draws_for(signal, f"copy {number}")
+    # From a random sample on, so that frames fall elsewhere.
+    start = random.integers(1 + max(len(signal) - LONGEST_SECONDS * sample_rate, sample_rate // 40))
+    copy = signal[start : start + LONGEST_SECONDS * sample_rate]
+    if np.ptp(copy) == 0:
+        copy = signal[: LONGEST_SECONDS * sample_rate]
     if number % 4 == 1:
-        return copy
+        return _with_hiss_and_hum(_repeated(copy, sample_rate, random), sample_rate, random)
     if random.random() < ROOM_SHARE:
         copy = in_room(copy, [_room(sample_rate, random)])
-    noise = noise_for(signal, sample_rate, kind, [_sound(min(len(signal), LOOP), sample_rate, random)])
-    (copy,) = at_levels(copy, noise, [random.uniform(*NOISE_DB)])
-    if random.random() < TELEPHONE_SHARE:
+    sound = _sound(min(fft.next_fast_len(len(copy), real=True), SOUND_SAMPLES), sample_rate, random)
+    noise = noise_for(copy, sample_rate, f"copy {number}", [sound])
+    copy = _with_gaps(copy, sample_rate, random) if harsh else copy
+    (copy,) = at_levels(copy, noise, [random.uniform(*HARSH_DB if harsh else NOISE_DB)])
+    if harsh and random.random() < TELEPHONE_SHARE:
         copy = sosfilt(butter(6, TELEPHONE_HZ, "bandpass", fs=sample_rate, output="sos"), copy)
     return copy.astype("float32")
+
+
+def _repeated(signal: np.ndarray, sample_rate: int, random: np.random.Generator) -> np.ndarray:
+    """A short clip twice: one pause between utterances would otherwise be unlike anything in training."""
+    if len(signal) > LONGEST_SECONDS / 6 * sample_rate:
+        return signal
+    return np.concatenate([signal, np.zeros(int(random.uniform(*PAUSE_SECONDS) * sample_rate), "float32"), signal])
+
+
+def _with_hiss_and_hum(signal: np.ndarray, sample_rate: int, random: np.random.Generator) -> np.ndarray:
+    cycle = np.linspace(0, 2 * np.pi, round(sample_rate / random.choice([50, 60])), endpoint=False)
+    harmonics = np.arange(1, 12)[:, None]
+    waves = np.sin(harmonics * cycle + random.uniform(0, 2 * np.pi, harmonics.shape))
+    hum = np.sum(waves * random.random(harmonics.shape) / harmonics ** random.uniform(0.5, 2), axis=0)
+    sounds = random.standard_normal(len(signal), "float32"), np.resize(hum / hum.std(), len(signal))
+    noise = sum(sound * 10 ** (random.uniform(*FAINT_DB) / 20) for sound in sounds)
+    return (signal + active_rms(signal) * noise).astype("float32")
 
 
 def _with_gaps(signal: np.ndarray, sample_rate: int, random: np.random.Generator) -> np.ndarray:

@@ -18,6 +18,19 @@ class Speech(NamedTuple):
     start: Tensor
     end: Tensor
     gain: Tensor
+    active: Tensor = None  # 1 for each step of the waveform that is speech, where a detector has said
+    step: int = 1  # samples
+
+    @classmethod
+    def whole(cls, waveform: Tensor) -> "Speech":
+        return cls(waveform, ops.convert_to_tensor(0), ops.shape(waveform)[0], 1.0)
+
+    def activity(self, offset: Tensor, count: Tensor, hop: int) -> Tensor:
+        """`active` at every `hop` samples from `offset` on. Where no detector has said, all is speech."""
+        if self.active is None:
+            return ops.ones((count,), "float32")
+        samples = self.start + offset + hop * ops.arange(count, dtype="int32")
+        return ops.take(self.active, ops.clip((samples + self.step // 2) // self.step, 0, ops.size(self.active) - 1))
 
     def frame_count(self, hop: int) -> Tensor:
         """Frame t is centred on sample t * hop, as in librosa."""

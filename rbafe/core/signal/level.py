@@ -1,4 +1,4 @@
-"""Trimming silence from the ends, and bringing speech to one level."""
+"""Trimming and level by loudness alone: for `extract_features`, which takes any signal, and for models of format 1."""
 
 from keras import ops
 
@@ -9,13 +9,13 @@ from rbafe.core.signal.framing import Speech, map_chunks
 TRIM_HOP = 512  # librosa's frames for trimming: four blocks of this length
 
 
-def find_speech(waveform: Tensor, *, trim_db: float | None) -> Speech:
+def trim_by_loudness(waveform: Tensor, *, trim_db: float | None) -> Speech:
     """Trim as `librosa.effects.trim` does, and scale so that the active speech has an RMS of 1.
 
     Trailing zeros are trimmed too, so padding a recording changes nothing. A constant offset, which cheap converters
     and 8-bit files have, does not count as sound.
     """
-    whole = Speech(waveform, ops.convert_to_tensor(0), ops.shape(waveform)[0], 1.0)
+    whole = Speech.whole(waveform)
     blocks = map_chunks(
         lambda chunk, _: ops.var(ops.reshape(chunk.samples[TRIM_HOP:], (-1, TRIM_HOP)), axis=1),
         whole,

@@ -38,6 +38,8 @@ def plan_study(family: Family, study: Study, settings: Settings, folder: Path, *
     identity = f"format: {STUDY_FORMAT}\nstudy: {study.title}\nprobe: {_probe(study)}\n{recipe}"
     is_new = _require_free(folder, identity, overwrite=overwrite)
     runs = arm_runs(family, study, settings, folder)
+    if _is_format_1(folder) and (is_new or not all(run.is_finished() for run in runs)):
+        raise InputError(f"{folder} has an earlier release's runs, which new ones cannot join; choose another --out.")
     if not overwrite and (stale := [run for run in runs if (run.folder / FINISHED).exists() and not run.is_finished()]):
         raise InputError(
             f"The data have changed since {stale[0].folder} ran; choose another --out, or pass --overwrite."
@@ -71,6 +73,11 @@ def _base(family: Family, settings: Settings) -> Settings:
 
 def _stored(folder: Path) -> str:
     return (folder / STUDY).read_text("utf-8") if (folder / STUDY).is_file() else ""
+
+
+def _is_format_1(folder: Path) -> bool:
+    """Whether its runs are of models of format 1."""
+    return bool(_stored(folder)) and "\ntrim_reach:" not in _stored(folder)
 
 
 def _probe(study: Study) -> str:

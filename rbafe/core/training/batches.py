@@ -20,11 +20,12 @@ class Batches:
     network: Network
     examples: Examples
     seed: int
+    min_steps: int = 1
 
     @property
     def steps(self) -> int:
         settings = self.network.settings
-        return -(-len(self.examples.entries) * settings.crops // settings.batch_size)
+        return max(-(-len(self.examples.entries) * settings.crops // settings.batch_size), self.min_steps)
 
     def labels(self) -> np.ndarray:
         """What the network should give for each recording."""
@@ -38,7 +39,7 @@ class Batches:
         return compute_sample_weight("balanced" if balanced else None, self.examples.targets).astype("float32")
 
     def epoch(self, number: int) -> Iterator[tuple[Windows, np.ndarray]]:
-        """Windows with their recordings' positions. The last batch is filled up, so that all have one shape."""
+        """Windows with their recordings' positions. The last batches are filled up, so that all have one shape."""
         settings, entries = self.network.settings, self.examples.entries
         random = np.random.default_rng([self.seed, number])
         order = random.permutation(np.repeat(np.arange(len(entries)), settings.crops))

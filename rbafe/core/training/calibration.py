@@ -1,4 +1,4 @@
-"""Making probabilities mean what they say, from validation speakers alone."""
+"""Making probabilities and scores mean what they say."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -31,3 +31,9 @@ def fit_calibration(probabilities: np.ndarray, targets: np.ndarray, *, balanced:
         return -np.sum(softened * log_softmax(logits / np.exp(log_temperature) + np.log(prior), axis=1))
 
     return float(np.exp(minimize_scalar(loss, bounds=np.log(TEMPERATURES), method="bounded").x)), prior
+
+
+def fit_stretch(scores: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+    """The slope and intercept that take scores to their targets. It never shrinks them, and at most doubles them."""
+    slope = float(np.clip(np.cov(scores, targets, ddof=0)[0, 1] / (scores.var() + 1e-12), 1, 2))
+    return slope, float(targets.mean() - slope * scores.mean())

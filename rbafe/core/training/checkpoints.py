@@ -30,7 +30,7 @@ class Progress:
 
     def add_epoch(self, figures: dict[str, float]) -> None:
         self.history.append(figures)
-        if best_epoch(self.history) == len(self.history):
+        if best_epoch(self.history, self._network) == len(self.history):
             self._unwritten_best.clear()
             self._unwritten_best += [variable.numpy() for variable in self._network.variables]
         if monotonic() - self._written >= self._interval:
@@ -47,9 +47,14 @@ class Progress:
             variable.assign(value)
 
 
-def best_epoch(history: History) -> int:
-    """Counted from 1; 0 before the first."""
-    return 1 + int(np.argmin([epoch["validation_loss"] for epoch in history])) if history else 0
+def best_epoch(history: History, network: Network) -> int:
+    """Counted from 1; 0 until one is fit to keep. Without early stopping, it is the last such."""
+    losses = {
+        number: each.get("validation_loss") for number, each in enumerate(history, 1) if not network.fault_in(each)
+    }
+    if network.settings.patience is None or None in losses.values():
+        return max(losses, default=0)
+    return min(losses, key=lambda number: history[number - 1]["validation_loss"], default=0)
 
 
 def copy_variables(source: Network, target: Network) -> None:

@@ -44,7 +44,7 @@ def corpus_features(front_end: FrontEnd, job: Job, *, copies: int = 0) -> Corpus
         return {BACKGROUND: background.background(signal, rate), SCREENING: screening.measure(signal, rate)}
 
     def augment(number: int, signal: np.ndarray, text: str | None) -> Features:
-        return features(augmentation.augmented(signal, rate, number), text)
+        return features(augmentation.augmented(signal, rate, number, harsh=bool(job.settings.speech_encoder)), text)
 
     plain = [
         Extraction(f"{BACKGROUND} {background.VERSION} {SCREENING} {screening.VERSION}", measure),

@@ -20,8 +20,9 @@ from rbafe.core.model.network import Network
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.model.tracing import answers_for, on_features
 from rbafe.core.progress import tell
-from rbafe.core.training.calibration import enough_to_calibrate, fit_calibration
-from rbafe.core.training.checkpoints import best_epoch, copy_variables, load_variables, save_variables
+from rbafe.core.training.calibration import enough_to_calibrate, fit_calibration, fit_stretch
+from rbafe.core.training.checkpoints import History, best_epoch, copy_variables, load_variables, save_variables
+from rbafe.core.training.share import fit_share
 from rbafe.core.training.splits import Fold
 from rbafe.core.training.trainer import Trainer
 
@@ -78,26 +79,55 @@ class FoldRunner:
             trainer.network.inherit(self.trained)
         augmented, _ = train.with_copies()
         trainer.network.adapt(augmented)
-        history = trainer.fit(augmented, validation, seed=seed, folder=scratch, title=title)
-        copy_variables(trainer.network, network)
-        calibrated = self._calibrate(train, validation)
-        record = {"history": history, "best_epoch": best_epoch(history), "calibrated": calibrated}
-        # The validation speakers have done their job, and the linear path needs no early stopping.
-        network.fit_linear_path(self.examples.at(np.concatenate([fold.train, fold.validation])), self.trained)
+        if not self.trained:
+            trainer.network.initialise(augmented)
+        history = self._fit(train, validation, seed=seed, folder=scratch, title=title)
+        record = {"history": history, "best_epoch": best_epoch(history, network)}
+        record |= self._fit_on_validation(train, validation)
+
+        # The validation speakers have done their job, and may now be learnt from.
+        known = self.examples.at(np.concatenate([fold.train, fold.validation]))
+        if network.settings.refit_epochs:
+            copy_variables(network, trainer.network)
+            (folder := scratch / "refit").mkdir(exist_ok=True)
+            record["refit"] = self._fit(known, None, seed=seed + 1, folder=folder, title=title)
+        network.fit_linear_path(known, self.trained)
         return record | network.inspect(validation)
 
-    def _calibrate(self, train: Examples, validation: Examples) -> bool:
-        network, classes = self.network, len(self.network.task.classes)
-        if not (classes and network.settings.calibrate):
-            return False
-        if not enough_to_calibrate(validation.targets, validation.speakers, classes):
-            return False
-        network.fit_linear_path(train, self.trained)
-        raw = self._answers(validation)["raw"]
-        temperature, prior = fit_calibration(raw, validation.targets, balanced=network.settings.balance_classes)
-        network.temperature.assign(temperature)
-        network.prior.assign(prior)
-        return True
+    def _fit(self, train: Examples, validation: Examples | None, **run: Any) -> History:
+        history = self._trainer.fit(train.with_copies()[0], validation, **run)
+        copy_variables(self._trainer.network, self.network)
+        self.network.reestimate(train)
+        if self.network.settings.calibrate and not self.network.task.classes:
+            self._undo_shrinkage(train)
+        return history
+
+    def _undo_shrinkage(self, train: Examples) -> None:
+        """One window says little, so its score stays near the mean. Averaging windows does not move it back out."""
+        scores = answers_for(self._parts, train.entries)["network"][:, 0]
+        self.network.rescale(*fit_stretch(scores, train.targets))
+
+    def _fit_on_validation(self, train: Examples, validation: Examples) -> dict[str, Any]:
+        """Set the linear path's share and the calibration, while no part of the model has learnt these speakers."""
+        network, settings, classes = self.network, self.network.settings, len(self.network.task.classes)
+        calibrates = (
+            classes and settings.calibrate and enough_to_calibrate(validation.targets, validation.speakers, classes)
+        )
+        record: dict[str, Any] = {"calibrated": bool(calibrates)}
+        if calibrates or settings.linear_share == "auto":
+            network.fit_linear_path(train, self.trained)
+        if settings.linear_share == "auto":
+            parts = answers_for(self._parts, validation.entries)
+            record["linear_share"] = fit_share(
+                parts["network"], parts["linear"], validation.targets, validation.speakers
+            )
+            network.linear_share.assign(record["linear_share"])
+        if calibrates:
+            raw = self._answers(validation)["raw"]
+            temperature, prior = fit_calibration(raw, validation.targets, balanced=settings.balance_classes)
+            network.temperature.assign(temperature)
+            network.prior.assign(prior)
+        return record
 
     def _answers(self, examples: Examples) -> dict[str, np.ndarray]:
         return answers_for(self.answer, examples.entries)
@@ -118,3 +148,7 @@ class FoldRunner:
     @cached_property
     def answer(self) -> Callable[[Features], Features]:
         return on_features(Scorer(self.front_end, [self.network], {}).answer)
+
+    @cached_property
+    def _parts(self) -> Callable[[Features], Features]:
+        return on_features(self.network.parts)

@@ -52,19 +52,25 @@ class Trainer:
         for variable, start in zip(self.network.optimizer.variables, self._optimizer_start, strict=True):
             variable.assign(ops.full(variable.shape, start, variable.dtype))
 
-    def fit(self, train: Examples, validation: Examples, *, seed: int, folder: Path, title: str) -> History:
-        """Go on from the checkpoint in `folder`, if there is one, and end with the best epoch's weights."""
+    def fit(self, train: Examples, validation: Examples | None, *, seed: int, folder: Path, title: str) -> History:
+        """Go on from the checkpoint in `folder`, if there is one, and end with the best epoch's weights.
+
+        With no `validation` it is the refit, which runs for `refit_epochs`.
+        """
         network, settings = self.network, self.network.settings
+        epochs, patience = (settings.epochs, settings.patience) if validation else (settings.refit_epochs, None)
         progress = Progress(network, folder)
-        history = progress.history
-        batches, held_out = Batches(network, train, seed), Batches(network, validation, seed)
+        history, batches = progress.history, Batches(network, train, seed, settings.min_steps)
 
         def finished() -> bool:
-            return len(history) >= min(settings.epochs, best_epoch(history) + settings.patience)
+            best = best_epoch(history, network)
+            return len(history) >= (min(epochs, best + patience) if best and patience else epochs)
 
         def end_epoch(epoch: int, logs: dict[str, float]) -> None:
-            losses = {"loss": logs["loss"], "validation_loss": self._validation_loss(held_out)}
-            figures = losses | network.after_epoch()
+            losses = {"loss": logs["loss"] - logs.get("auxiliary_loss", 0.0)}
+            if validation:
+                losses["validation_loss"] = self._validation_loss(Batches(network, validation, seed))
+            figures = losses | network.after_epoch(train)
             if not all(map(math.isfinite, figures.values())):
                 raise DivergedError(
                     f"Training diverged in epoch {epoch + 1}; lower learning_rate or set precision=float32."
@@ -74,26 +80,30 @@ class Trainer:
             network.stop_training = finished()
 
         if not finished():
-            total, done = settings.epochs * batches.steps, len(history) * batches.steps
+            total, done = epochs * batches.steps, len(history) * batches.steps
             with tqdm(desc=title, total=total, initial=done, disable=None, leave=False) as bar:
                 network.fit(
-                    batches.dataset(range(len(history), settings.epochs)),
+                    batches.dataset(range(len(history), epochs)),
                     initial_epoch=len(history),
-                    epochs=settings.epochs,
+                    epochs=epochs,
                     steps_per_epoch=batches.steps,
                     shuffle=False,
                     verbose=0,
                     callbacks=[
-                        keras.callbacks.LearningRateScheduler(lambda epoch, _: self.learning_rate(epoch)),
+                        keras.callbacks.LearningRateScheduler(lambda epoch, _: self.learning_rate(epoch, epochs)),
                         keras.callbacks.LambdaCallback(on_epoch_end=end_epoch),
                         keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: bar.update()),
                     ],
                 )
+        if not best_epoch(history, network):
+            raise DivergedError(f"No epoch is fit to keep. In the last, {network.fault_in(history[-1])}.")
         progress.restore_best()
         return history
 
-    def learning_rate(self, epoch: int) -> float:
+    def learning_rate(self, epoch: int, epochs: int) -> float:
         settings = self.network.settings
+        if settings.schedule == "cosine":
+            return settings.learning_rate * (1 + math.cos(math.pi * epoch / epochs)) / 2
         return settings.learning_rate * settings.decay ** (epoch // settings.decay_every)
 
     def _validation_loss(self, batches: Batches) -> float:

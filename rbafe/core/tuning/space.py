@@ -13,7 +13,8 @@ from rbafe.core.model.family import Family
 
 # Of the shared settings, those that change neither the data, the splits, the features nor how a run is judged.
 TRAINING = (
-    "epochs", "patience", "batch_size", "crops", "learning_rate", "decay_every", "decay", "weight_decay",
+    "epochs", "patience", "refit_epochs", "batch_size", "crops", "min_steps",
+    "learning_rate", "schedule", "decay_every", "decay", "weight_decay",
     "label_smoothing", "balance_classes", "linear_share",
 )  # fmt: skip
 FINITE = ConfigDict(allow_inf_nan=False)

@@ -1,0 +1,81 @@
+"""How far answers move under sounds that are not speech, and what real noise costs. It has no peer and times nothing.
+
+Each recipe is trained with three seeds, and every network scores its own test recordings, as they are and disturbed.
+"""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import balanced_accuracy_score
+
+import rbafe
+from benchmarks.bench import Line
+from benchmarks.disturbances import disturbed
+from rbafe.core.configuration import resolve_settings
+from rbafe.core.signal.noise import at_levels, noise_for
+from rbafe.core.training.job import prepare
+from rbafe.settings import FAMILY
+
+DATA = Path(os.environ.get("RBAFE_SHARED", "../shared/data")).absolute()
+SETS, SEEDS, NOISE_DB = ("ravdess", "saarbruecken", "speechocean"), 3, -10
+MOST_SECONDS = 1200  # of a set's test recordings are disturbed
+CLEAN, NOISY = "clean", "noisy"
+
+
+def disturbed_run(config, name, folder):
+    """The run's own results, and a row for each seed, disturbed recording and version."""
+    from rbafe.core.model.tracing import on_waveforms
+    from rbafe.core.training.runner import run
+
+    job = prepare(
+        FAMILY, resolve_settings(FAMILY, config, {"dataset": str(DATA / name / "manifest.csv"), "repeats": SEEDS})
+    )
+    rate, clips = job.settings.sample_rate, pd.read_csv(DATA / "noise" / "manifest.csv")
+    noises = [rbafe.load_audio(DATA / "noise" / path, sample_rate=rate) for path in clips.path]
+    sneezes = [noises[row] for row in clips.index[clips.category == "person_sneeze"]]
+    tested = np.unique(np.concatenate([fold.test for fold in job.plan.folds]))
+    chosen = tested[np.cumsum([job.audit.facts[position].seconds for position in tested]) <= MOST_SECONDS]
+    traced, rows = cache(lambda front_end: on_waveforms(front_end, reads_text=False)), []
+
+    @cache
+    def versions(front_end, position):
+        signal = rbafe.load_audio(job.audit.corpus.recordings[position].audio.path, sample_rate=rate)
+        (noisy,) = at_levels(signal, noise_for(signal, rate, "real", noises), [NOISE_DB])
+        signals = {CLEAN: signal, NOISY: noisy, **disturbed(signal, rate, sneezes)}
+        return {version: traced(front_end)(each) for version, each in signals.items()}
+
+    def score(runner, fold):
+        for position in np.intersect1d(fold.test, chosen).tolist():
+            for version, features in versions(runner.front_end, position).items():
+                outputs = runner.answer(features)
+                answer = outputs["probabilities"][-1] if "probabilities" in outputs else outputs["prediction"]
+                values = job.targets[position], outputs["prediction"], answer
+                rows.append((fold.seed, position, version, *map(float, values)))
+        return {}
+
+    return run(job, Path(folder), lean=True, after_fold=score)["results"]["recording"], rows
+
+
+def lines(config, name, results, rows):
+    def line(what, figure, target=""):
+        return Line(f"`{config or 'default'}` on {name}: {what}", "", "", "", figure, target)
+
+    table = pd.DataFrame(rows, columns=["seed", "position", "version", "truth", "prediction", "answer"])
+    for metric in sorted(results.keys() & {"auc", "uar", "rmse"}):
+        yield line(metric.upper(), "{value:.3f} ({low:.3f} to {high:.3f})".format(**results[metric]))
+    answers = table.pivot(index=["seed", "position"], columns="version", values="answer")
+    for version, change in answers.drop(columns=[CLEAN, NOISY]).sub(answers[CLEAN], axis=0).abs().mean().items():
+        yield line(f"mean change from {version}", f"{change:.3f}", f"at most {0.05 if 'uar' in results else 0.15}")
+    if "uar" in results:
+        uar = table.groupby("version").apply(lambda each: balanced_accuracy_score(each.truth, each.prediction))
+        yield line(f"UAR lost to real noise at {NOISE_DB} dB", f"{uar[CLEAN] - uar[NOISY]:.3f}", "at most 0.05")
+
+
+def measure(bench):
+    for config in (None, "pretrained"):
+        for name in SETS:
+            folder = str(bench.folder / f"{config}-{name}")
+            yield from lines(config, name, *bench.call(disturbed_run, config, name, folder))
