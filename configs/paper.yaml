@@ -2,6 +2,7 @@
 rbafe:
   trim_reach: 1
   hop: 1024
+  noise_floor_db: null
   window: 128
   min_windows: 1
   mask_pauses: false

@@ -3,8 +3,12 @@ speech_encoder: openai/whisper-tiny
 sample_rate: 16000
 copies: 4
 linear_share: 0.8
+epochs: 8
+rbafe:
+  min_steps: 1
+  refit_epochs: 0
+  auxiliary_weight: 0
 dementia:
-  epochs: 8
   patience: 3
   text_encoder: sentence-transformers/all-MiniLM-L6-v2
   fine_tune: false

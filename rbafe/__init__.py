@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rbafe.estimators import RbafeClassifier, RbafeEmbedder, RbafeRegressor
     from rbafe.features.extract import extract_features
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "InputError",
     "RbafeClassifier",

@@ -20,10 +20,17 @@ class AcousticFrontEnd(FrontEnd):
     An `encoder` adds what `speech.encode` gives.
     """
 
-    def __init__(self, *, hop: int = six.FRAME, encoder: WhisperEncoder | None = None, **shared: Any) -> None:
+    def __init__(
+        self,
+        *,
+        hop: int = six.FRAME,
+        noise_floor_db: float | None = None,
+        encoder: WhisperEncoder | None = None,
+        **shared: Any,
+    ) -> None:
         super().__init__(**shared)
-        self.hop, self.encoder = hop, encoder
-        self.six_features = six.SixFeatures(sample_rate=self.sample_rate, hop=hop)
+        self.hop, self.noise_floor_db, self.encoder = hop, noise_floor_db, encoder
+        self.six_features = six.SixFeatures(sample_rate=self.sample_rate, hop=hop, noise_floor_db=noise_floor_db)
         self.trainable, self.built = False, True
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -37,7 +44,7 @@ class AcousticFrontEnd(FrontEnd):
         return features | (speech.encode(self.encoder, spoken) if self.encoder else {})
 
     def describe(self) -> object:
-        return FEATURES_VERSION, self.hop, self.encoder and speech.VERSION
+        return FEATURES_VERSION, self.hop, self.noise_floor_db, self.encoder and speech.VERSION
 
     def get_config(self) -> dict[str, Any]:
-        return self.config_of("hop", "encoder")
+        return self.config_of("hop", "noise_floor_db", "encoder")

@@ -12,7 +12,7 @@ from rbafe.settings import RbafeSettings
 
 def build_front_end(settings: RbafeSettings) -> FrontEnd:
     encoder = load_whisper_encoder(settings.speech_encoder) if settings.speech_encoder else None
-    return AcousticFrontEnd(**settings.model_dump(include={*OF_A_FRONT_END, "hop"}), encoder=encoder)
+    return AcousticFrontEnd(**settings.model_dump(include={*OF_A_FRONT_END, "hop", "noise_floor_db"}), encoder=encoder)
 
 
 def build_network(settings: RbafeSettings, task: Task, front_end: FrontEnd) -> Network:

@@ -14,6 +14,7 @@ class RbafeSettings(Settings):
     free_after_init = ("augmentation", "speech_dropout", "attention_dropout", "lstm_dropout")
     in_format_1 = Settings.in_format_1 | {
         "hop": 1024,
+        "noise_floor_db": None,
         "min_windows": 1,
         "mask_pauses": False,
         "pool_deviation": False,
@@ -33,6 +34,9 @@ class RbafeSettings(Settings):
 
     hop: int = Field(
         512, ge=512, le=1024, multiple_of=512, description="Samples between frames. A window takes one every 1,024."
+    )
+    noise_floor_db: float | None = Field(
+        30.0, gt=0, description="Floor the spectra at hiss and hum this far below the speech."
     )
     window: int = Field(64, ge=4, le=4096, description="Frames per window; shorter recordings are repeated.")
     min_windows: int = Field(8, ge=1, le=64, description="A recording too short for so many is read as a loop.")

@@ -42,7 +42,7 @@ class ConstantQ(SignalLayer):
 
     def __init__(self, *, rate: float, factor: int, bins: int) -> None:
         super().__init__()
-        frequencies = LOWEST_HZ * 2 ** (np.arange(bins) / BINS_PER_OCTAVE)
+        self.frequencies = frequencies = LOWEST_HZ * 2 ** (np.arange(bins) / BINS_PER_OCTAVE)
         self.banks = [
             self.store(f"bank_{first}", _wavelets(frequencies[first : first + self.GROUP], rate, factor))
             for first in range(0, bins, self.GROUP)

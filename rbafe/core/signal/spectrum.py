@@ -30,7 +30,7 @@ class SignalLayer(keras.layers.Layer):
 class LogMel(SignalLayer):
     """Mel power in decibels: Hann window, Slaney's scale and area-normalised bands."""
 
-    def __init__(self, *, sample_rate: int, window: int, bands: int, floor_db: float) -> None:
+    def __init__(self, *, sample_rate: int, window: int, bands: int, floor_db: float | np.ndarray) -> None:
         super().__init__()
         self.floor = 10 ** (floor_db / 10)
         self.window = self.store("window", hann(window))
@@ -41,18 +41,22 @@ class LogMel(SignalLayer):
         return decibels(ops.matmul(real * real + imaginary * imaginary, self.bank), self.floor)
 
 
-def decibels(power: Tensor, floor: float) -> Tensor:
+def decibels(power: Tensor, floor: float | np.ndarray) -> Tensor:
     return ops.log(ops.maximum(power, floor)) * (10 / np.log(10))
 
 
 def mel_bank(sample_rate: int, window: int, bands: int) -> np.ndarray:
-    """(frequencies, bands). Slaney's scale is linear up to 1 kHz, which is 15 mel, and logarithmic above."""
+    """(frequencies, bands)"""
+    frequencies = np.fft.rfftfreq(window, 1 / sample_rate)
+    corners = np.lib.stride_tricks.sliding_window_view(mel_edges(sample_rate, bands), 3)
+    return np.stack([np.interp(frequencies, band, [0, 2 / (band[2] - band[0]), 0]) for band in corners], axis=1)
+
+
+def mel_edges(sample_rate: int, bands: int) -> np.ndarray:
+    """Each band's centre in Hz, and both ends. Slaney's scale is linear up to 1 kHz (15 mel), and logarithmic above."""
     log_step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(sample_rate / 2 / 1000) / log_step, bands + 2)
-    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(log_step * (mels - 15)))
-    frequencies = np.fft.rfftfreq(window, 1 / sample_rate)
-    corners = np.lib.stride_tricks.sliding_window_view(edges, 3)
-    return np.stack([np.interp(frequencies, band, [0, 2 / (band[2] - band[0]), 0]) for band in corners], axis=1)
+    return np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(log_step * (mels - 15)))
 
 
 def with_deltas(widened: Tensor, first: Tensor, total: Tensor) -> tuple[Tensor, Tensor, Tensor]:
