@@ -80,10 +80,8 @@ class Explainer(explainer.Explainer):
         """The first network's firing through the recording, and its spikes in the window nearest to sample `focus`."""
         network, frames = self.rescorer.scorer.networks[0], len(self.features["frames"])
         start, total = self.span[0], int(network.window_count(self.features))
-        hop, positions = (
-            self.settings.hop,
-            np.asarray(network.windowing.positions(frames, np.arange(total, dtype="int32"))),
-        )
+        hop = self.settings.hop
+        positions = np.asarray(network.windowing.positions(frames, np.arange(total, dtype="int32")))
         centres = positions[:, 0] + min(network.windowing.span, frames) / 2
         nearest = np.abs(start + centres * hop - focus).argmin()
         numbers = np.unique([nearest, *np.linspace(0, total - 1, GATE_WINDOWS - 1).round()]).astype("int32")

@@ -95,8 +95,9 @@ class RBAFE(Network):
         return self.head
 
     def embed(self, features: dict[str, Tensor]) -> Tensor:
-        """What the last layer reads, averaged over a recording's windows."""
-        return weighted_mean(*self.weighted_windows(lambda windows: self._pooled_steps(windows, False), features))
+        """The steps' mean, as the last layer reads it, averaged over a recording's windows."""
+        pooled = weighted_mean(*self.weighted_windows(lambda windows: self._pooled_steps(windows, False), features))
+        return ops.split(pooled, 1 + self.settings.pool_deviation)[0]
 
     def gate_values(self, windows: dict[str, Tensor]) -> Tensor:
         return self.lstm.gate_values(self._attended(self._steps(windows, False), False))

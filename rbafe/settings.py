@@ -88,7 +88,7 @@ class RbafeSettings(Settings):
 
 
 def _describe(settings: RbafeSettings) -> str:
-    parts = [f"a T-CNN of {settings.filters} filters"]
+    parts = [f"a T-CNN of {settings.filters} filters{'' if settings.bin_stride else ' over time alone'}"]
     parts += [f"{settings.heads}-head attention"] * settings.attention
     parts += [f"a Bi-LSTM of {settings.units} units with {settings.gate} gates"] * settings.lstm
     encoder = f" and the frozen encoder of {settings.speech_encoder}" if settings.speech_encoder else ""

@@ -52,7 +52,7 @@ class Settings(DataSettings):
 
     sample_rate: int = Field(22050, ge=11025, le=48000, description="The rate that all audio is brought to.")
     trim_db: float | None = Field(30.0, gt=0, description="Trim both ends where this far below the loudest speech.")
-    trim_reach: float = Field(0.1, ge=0, le=60, description="The most seconds kept beyond the first and last vowels.")
+    trim_reach: float = Field(0.1, ge=0, le=5, description="The most seconds kept beyond the first and last vowels.")
     speech_encoder: str | None = Field(
         None, description="A Whisper whose frozen encoder listens: a hub name, a folder or `random`."
     )
@@ -70,7 +70,7 @@ class Settings(DataSettings):
     crops: int = Field(1, ge=1, description="Random crops of every recording, long or short, per epoch.")
     min_steps: int = Field(1, ge=1, description="The fewest steps per epoch; a small corpus gives more crops.")
     learning_rate: float = Field(1e-3, gt=0, description="Adam's learning rate.")
-    schedule: Literal["steps", "cosine"] = Field("steps", description="How it falls: by `decay`, or smoothly to zero.")
+    schedule: Literal["steps", "cosine"] = Field("steps", description="Besides any `decay`, `cosine` takes it to zero.")
     decay_every: int = Field(4, ge=1, description="Epochs between steps down of the learning rate.")
     decay: float = Field(1.0, gt=0, le=1, description="What each of those steps multiplies it by.")
     weight_decay: float = Field(0.0, ge=0, description="Decoupled weight decay.")

@@ -34,7 +34,7 @@ def gates() -> Study:
 
 
 def noise(noise: Path | None = None, rooms: Path | None = None) -> Study:
-    about = "Five gates, each trained once on clean speech and tested on the same draws of noise, as in Fig. 7."
+    about = "Five gates, each trained once and tested on the same draws of unheard noise, as in Fig. 7."
     probe = NoiseProbe(noise, rooms)
     return Study("Noise", about, GATES_OF_FIGURE_7, COLUMNS, probe, robustness_sections)
 

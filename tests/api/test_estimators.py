@@ -141,10 +141,13 @@ def test_embeddings_are_the_same_for_a_path_and_its_waveform(trained, people):
     waveform = rbafe.load_audio(people.path[1])
     np.testing.assert_allclose(model.embed(waveform, sample_rate=22050), table[1:2], atol=0.02)
 
-    # The last layer is linear, so on the embedding it gives the mean of the windows' logits.
-    network, features = model.scorer.networks[0], model.scorer.front_end({"waveform": waveform})
-    logits = network(network.windows(features, np.arange(int(network.window_count(features)), dtype="int32")))
-    np.testing.assert_allclose(network.head(table[1:2].to_numpy())[0], np.mean(logits, axis=0), atol=0.02)
+    # The last layer is linear, so with its weights for the deviations at zero, it gives the windows' mean logits.
+    scorer = rbafe.load(trained.result.folder).scorer
+    network, features = scorer.networks[0], scorer.front_end({"waveform": waveform})
+    network.head.kernel.assign(network.head.kernel.numpy() * np.repeat([1, 0], QUICK["units"])[:, None])
+    windows = network.windows(features, np.arange(int(network.window_count(features)), dtype="int32"))
+    logits = np.average(network(windows), axis=0, weights=network.window_weights(windows)[:, 0])
+    np.testing.assert_allclose(network.head(np.tile(table[1:2], 2))[0], logits, atol=0.02)
     with pytest.raises(InputError, match=r"gone\.wav"):
         model.embed("gone.wav")
 

@@ -45,8 +45,9 @@ def test_auto_is_mixed_on_a_gpu_with_tensor_cores(monkeypatch, capability, preci
         ("avx2 f16c", "1", DementiaSettings(), "float32"),
         ("avx512_bf16", "1", DementiaSettings(fine_tune=False), "float32"),
         ("avx512_bf16", "1", RbafeSettings(), "float32"),
-        ("avx512_bf16", "1", RbafeSettings(filters=64), "mixed_bfloat16"),
-        ("avx512_bf16", "False", RbafeSettings(filters=64), "float32"),
+        ("avx512_bf16", "1", RbafeSettings(filters=64), "float32"),
+        ("avx512_bf16", "1", RbafeSettings(filters=64, bin_stride=1), "mixed_bfloat16"),
+        ("avx512_bf16", "False", RbafeSettings(filters=64, bin_stride=1), "float32"),
     ],
 )
 def test_a_cpu_uses_bfloat16_only_where_it_pays(no_gpu, monkeypatch, tmp_path, flags, onednn, settings, precision):
@@ -108,6 +109,7 @@ def test_rmse_has_the_value_and_gradient_of_its_formula():
 def test_a_large_network_is_written_seldom_and_still_ends_with_its_best_weights(monkeypatch, tmp_path):
     model, clock = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)]), [0]
     model.compile("sgd")
+    model.settings, model.fault_in = DementiaSettings(), lambda epoch: None
     monkeypatch.setattr(checkpoints, "CHECKPOINT_VALUES", 3)  # the weight, the count of steps and the learning rate
     monkeypatch.setattr(checkpoints, "monotonic", lambda: clock[0])
     progress = checkpoints.Progress(model, tmp_path)

@@ -86,12 +86,21 @@ def test_the_demo_learns_and_its_report_holds_no_words(demo):
     assert not any("cookie" in (demo / name).read_text("utf-8") for name in ("report.html", "metrics.json"))
 
 
-def test_the_references_lie_among_the_images_rows_and_dropout_does_not_shift_the_answer(model, speech):
+def test_training_starts_the_references_among_the_images_rows(tmp_path):
+    def likeness(runner, fold):
+        rows = runner.network.detector.project_image(runner.network.sample(runner.examples.at(fold.test), 4)["image"])
+        nearest = cosine_similarity(np.concatenate(rows), runner.network.detector.otk.reference.numpy()).max(axis=1)
+        return {"likeness": float(nearest.mean())}
+
+    settings = resolve_settings(FAMILY, None, {"dataset": "demo", "epochs": 1, "learning_rate": 2e-5})
+    record = run(prepare(FAMILY, settings), tmp_path, lean=True, after_fold=likeness)
+    assert record["folds"][0]["likeness"] > 0.6  # The nearest of 64 random directions in 32 dimensions has 0.4.
+
+
+def test_dropout_does_not_shift_the_answer(model, speech):
     network = model.scorer.networks[0]
     features = model.scorer.front_end({"waveform": tf.constant(speech), "text": tf.constant("the boy takes a cookie")})
     windows = network.windows(features, tf.zeros(16, tf.int32))
-    rows = network.detector.project_image(network.image_encoder(windows["image"][:1]))[0]
-    assert np.mean(np.max(cosine_similarity(rows, network.detector.otk.reference.numpy()), axis=1)) > 0.7
     in_training, predicted = (np.mean(tf.nn.softmax(network(windows, training=each))[:, 1]) for each in (True, False))
     assert in_training == pytest.approx(predicted, abs=0.05)
 

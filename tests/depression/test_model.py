@@ -136,5 +136,6 @@ def test_training_never_waits_for_the_tuner_of_tf_data(tmp_path):
 def test_every_weight_of_an_ablation_gets_a_gradient(parts):
     model = network(**parts)
     with tf.GradientTape() as tape:
-        loss = tf.reduce_sum(model({"frames": features(32)["frames"].reshape(4, 8, -1)}, training=True) ** 2)
+        windows = {"frames": features(32)["frames"].reshape(4, 8, -1), "statistics": np.eye(4, summary.PACE.stop)}
+        loss = tf.reduce_sum(model(windows, training=True) ** 2) + sum(model.losses)
     assert all(np.any(gradient) for gradient in tape.gradient(loss, model.trainable_weights))

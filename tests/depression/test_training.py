@@ -32,10 +32,9 @@ def trained(folder, config, after_fold=None, **settings):
 
 def test_the_papers_recipe_learns_as_its_thresholds_rise(tmp_path):
     def gap(runner, fold):
-        """Between the mean answers with dropout and without, in standard deviations of the score."""
-        model, crops = runner.network, runner.network.sample(runner.examples.at(fold.train), 256)
-        predicted = np.mean(model(crops, training=False))
-        return {"gap": float(np.mean(model(crops, training=True)) - predicted)}
+        """The mean answer on training speakers, with no dropout. It should be their mean score, which is 0."""
+        crops = runner.network.sample(runner.examples.at(fold.train), 256)
+        return {"gap": float(np.mean(runner.network(crops, training=False)))}
 
     record = trained(tmp_path, "avec2014", gap, target="score", epochs=20, learning_rate=0.002, **NARROW)
     (fold,) = record["folds"]

@@ -1,6 +1,6 @@
-"""Ridge regression on thousands of statistics from few speakers, averaged over a few views of them.
+"""Ridge regression on many statistics from few speakers, averaged over a few views of them.
 
-Which statistics matter differs from corpus to corpus, and a hundred speakers cannot rank thousands of them. They can
+Which statistics matter differs from corpus to corpus, and a hundred speakers cannot rank them all. They can
 rank a handful of views, and leaving out each speaker in turn has a closed form.
 """
 

@@ -106,7 +106,7 @@ class LinearPath(_Path):
 
 
 class BlendedPath(_Path):
-    """For a speech encoder's thousands of statistics; see `blend`. A large corpus is fitted in shards, averaged."""
+    """For statistics that fall into a few views; see `blend`. A large corpus is fitted in shards, averaged."""
 
     def __init__(self, task: Task, sizes: Mapping[str, int], views: Sequence[Mapping[Part, float]]) -> None:
         super().__init__(task, sizes)

@@ -174,11 +174,8 @@ class Network(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         parts = keras.saving.deserialize_keras_object({key: config[key] for key in config if key != "settings"})
-        return cls(
-            cls.settings_type(**cls.settings_type.in_format_1 | config["settings"]),
-            Task.from_record(parts.pop("task")),
-            **parts,
-        )
+        settings = cls.settings_type(**cls.settings_type.in_format_1 | config["settings"])
+        return cls(settings, Task.from_record(parts.pop("task")), **parts)
 
 
 def weighted_mean(rows: Tensor, weights: Tensor) -> Tensor:

@@ -49,12 +49,10 @@ class Progress:
 
 def best_epoch(history: History, network: Network) -> int:
     """Counted from 1; 0 until one is fit to keep. Without early stopping, it is the last such."""
-    losses = {
-        number: each.get("validation_loss") for number, each in enumerate(history, 1) if not network.fault_in(each)
-    }
-    if network.settings.patience is None or None in losses.values():
-        return max(losses, default=0)
-    return min(losses, key=lambda number: history[number - 1]["validation_loss"], default=0)
+    sound = [number for number, epoch in enumerate(history, 1) if not network.fault_in(epoch)]
+    if sound and network.settings.patience and "validation_loss" in history[0]:
+        return min(sound, key=lambda number: history[number - 1]["validation_loss"])
+    return max(sound, default=0)
 
 
 def copy_variables(source: Network, target: Network) -> None:

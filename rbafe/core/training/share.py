@@ -16,11 +16,8 @@ def fit_share(network: np.ndarray, linear: np.ndarray, targets: np.ndarray, spea
     keeps the share near a half until they say otherwise.
     """
     is_score, count = network.shape[1] == 1, len(np.unique(speakers))
-    weights = compute_sample_weight("balanced", speakers) * compute_sample_weight(
-        None if is_score else "balanced", targets
-    )
-    losses = np.array(
-        [np.average(losses_of(network + s * (linear - network), targets), weights=weights) for s in SHARES]
-    )
+    by_class = compute_sample_weight(None if is_score else "balanced", targets)
+    each = [losses_of((1 - share) * network + share * linear, targets) for share in SHARES]
+    losses = np.average(each, axis=1, weights=by_class * compute_sample_weight("balanced", speakers))
     log_likelihoods = -count * (np.log(losses + 1e-12) / 2 if is_score else losses)
     return round(float(SHARES @ softmax(log_likelihoods + np.log(SHARES * (1 - SHARES)))), 3)

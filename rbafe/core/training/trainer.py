@@ -102,9 +102,8 @@ class Trainer:
 
     def learning_rate(self, epoch: int, epochs: int) -> float:
         settings = self.network.settings
-        if settings.schedule == "cosine":
-            return settings.learning_rate * (1 + math.cos(math.pi * epoch / epochs)) / 2
-        return settings.learning_rate * settings.decay ** (epoch // settings.decay_every)
+        cosine = (1 + math.cos(math.pi * epoch / epochs)) / 2 if settings.schedule == "cosine" else 1
+        return settings.learning_rate * cosine * settings.decay ** (epoch // settings.decay_every)
 
     def _validation_loss(self, batches: Batches) -> float:
         """On the same crops every time, averaged per recording."""
