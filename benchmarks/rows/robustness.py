@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score, root_mean_squared_error
 
 import rbafe
 from benchmarks.bench import Line
@@ -26,7 +26,7 @@ CLEAN, NOISY = "clean", "noisy"
 
 
 def disturbed_run(config, name, folder):
-    """The run's own results, and a row for each seed, disturbed recording and version."""
+    """The run's results, a row for each seed, recording and version, and each part's answers on its own."""
     from rbafe.core.model.tracing import on_waveforms
     from rbafe.core.training.runner import run
 
@@ -38,7 +38,7 @@ def disturbed_run(config, name, folder):
     sneezes = [noises[row] for row in clips.index[clips.category == "person_sneeze"]]
     tested = np.unique(np.concatenate([fold.test for fold in job.plan.folds]))
     chosen = tested[np.cumsum([job.audit.facts[position].seconds for position in tested]) <= MOST_SECONDS]
-    traced, rows = cache(lambda front_end: on_waveforms(front_end, reads_text=False)), []
+    traced, rows, parts = cache(lambda front_end: on_waveforms(front_end, reads_text=False)), [], []
 
     @cache
     def versions(front_end, position):
@@ -48,6 +48,10 @@ def disturbed_run(config, name, folder):
         return {version: traced(front_end)(each) for version, each in signals.items()}
 
     def score(runner, fold):
+        for position in fold.test:
+            for part, outputs in runner.parts(runner.examples.entries[position].read()).items():
+                answer = outputs[1] - outputs[0] if len(outputs) == 2 else runner.network.calibrated(outputs)[0]
+                parts.append((fold.seed, part, job.targets[position], float(answer)))
         for position in np.intersect1d(fold.test, chosen).tolist():
             for version, features in versions(runner.front_end, position).items():
                 outputs = runner.answer(features)
@@ -56,16 +60,22 @@ def disturbed_run(config, name, folder):
                 rows.append((fold.seed, position, version, *map(float, values)))
         return {}
 
-    return run(job, Path(folder), lean=True, after_fold=score)["results"]["recording"], rows
+    return run(job, Path(folder), lean=True, after_fold=score)["results"]["recording"], rows, parts
 
 
-def lines(config, name, results, rows):
+def lines(config, name, results, rows, parts):
     def line(what, figure, target=""):
         return Line(f"`{config or 'default'}` on {name}: {what}", "", "", "", figure, target)
 
     table = pd.DataFrame(rows, columns=["seed", "position", "version", "truth", "prediction", "answer"])
     for metric in sorted(results.keys() & {"auc", "uar", "rmse"}):
         yield line(metric.upper(), "{value:.3f} ({low:.3f} to {high:.3f})".format(**results[metric]))
+    metric, rate = ("AUC", roc_auc_score) if "auc" in results else ("RMSE", root_mean_squared_error)
+    by_seed = pd.DataFrame(parts, columns=["seed", "part", "truth", "answer"]).groupby(["part", "seed"])
+    for part, values in by_seed.apply(lambda each: rate(each.truth, each.answer)).groupby("part"):
+        yield line(
+            f"{metric} of the {part} part alone", f"{values.mean():.3f} ({values.min():.3f} to {values.max():.3f})"
+        )
     answers = table.pivot(index=["seed", "position"], columns="version", values="answer")
     for version, change in answers.drop(columns=[CLEAN, NOISY]).sub(answers[CLEAN], axis=0).abs().mean().items():
         yield line(f"mean change from {version}", f"{change:.3f}", f"at most {0.05 if 'uar' in results else 0.15}")

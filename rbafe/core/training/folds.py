@@ -104,7 +104,7 @@ class FoldRunner:
 
     def _undo_shrinkage(self, train: Examples) -> None:
         """One window says little, so its score stays near the mean. Averaging windows does not move it back out."""
-        scores = answers_for(self._parts, train.entries)["network"][:, 0]
+        scores = answers_for(self.parts, train.entries)["network"][:, 0]
         self.network.rescale(*fit_stretch(scores, train.targets))
 
     def _fit_on_validation(self, train: Examples, validation: Examples) -> dict[str, Any]:
@@ -117,7 +117,7 @@ class FoldRunner:
         if calibrates or settings.linear_share == "auto":
             network.fit_linear_path(train, self.trained)
         if settings.linear_share == "auto":
-            parts = answers_for(self._parts, validation.entries)
+            parts = answers_for(self.parts, validation.entries)
             record["linear_share"] = fit_share(
                 parts["network"], parts["linear"], validation.targets, validation.speakers
             )
@@ -150,5 +150,5 @@ class FoldRunner:
         return on_features(Scorer(self.front_end, [self.network], {}).answer)
 
     @cached_property
-    def _parts(self) -> Callable[[Features], Features]:
+    def parts(self) -> Callable[[Features], Features]:
         return on_features(self.network.parts)
