@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from dementia import layers
     from dementia.api import check, evaluate, load, train
     from dementia.estimators import DementiaClassifier, DementiaRegressor
-    from dementia.transcripts import read_transcript
     from rbafe.core.api.comparison import compare
     from rbafe.core.api.result import Result
+    from rbafe.core.text.reading import read_transcript
 
 
 __all__ = [
@@ -41,7 +41,7 @@ make_lazy(
         "evaluate": "dementia.api",
         "layers": "dementia.layers",
         "load": "dementia.api",
-        "read_transcript": "dementia.transcripts",
+        "read_transcript": "rbafe.core.text.reading",
         "train": "dementia.api",
     },
 )

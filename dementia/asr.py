@@ -9,7 +9,7 @@ from typing import Any
 from rbafe.core.audio.hashes import fingerprint
 from rbafe.core.audio.reading import read_source
 from rbafe.core.errors import InputError
-from rbafe.core.memo import file_state, remembered
+from rbafe.core.memo import file_state, is_remembered, remembered
 from rbafe.core.recording import Source
 
 VERSION = 2  # Raise it when a change here would alter a transcript, so that cached ones are written again.
@@ -34,10 +34,17 @@ class Transcriber:
 
     def __call__(self, source: Source) -> str:
         """Raises AudioError if this source cannot be used, and InputError if Whisper cannot."""
+        return str(remembered(self._key(source), lambda: self._transcribe(source)))
+
+    def require_whisper(self, sources: Iterable[Source]) -> None:
+        """Load it, unless every transcript is cached."""
+        if not all(is_remembered(self._key(source)) for source in sources):
+            self._whisper  # noqa: B018
+
+    def _key(self, source: Source) -> tuple[object, ...]:
         weights = Path(self.model).expanduser() / "model.bin"
         identity = file_state(weights) if weights.is_file() else self.model
-        key = ("transcript", VERSION, fingerprint(source), identity, self.language)
-        return str(remembered(key, lambda: self._transcribe(source)))
+        return "transcript", VERSION, fingerprint(source), identity, self.language
 
     def _transcribe(self, source: Source) -> str:
         signal = read_source(source, SAMPLE_RATE)
@@ -67,7 +74,7 @@ class Transcriber:
         try:
             # On the CPU, since TensorFlow claims a GPU's whole memory.
             whisper = WhisperModel(str(folder) if folder.is_dir() else self.model, device="cpu", compute_type="int8")
-        except (OSError, RuntimeError, ValueError) as error:
+        except Exception as error:  # A dropped download raises whatever the HTTP library does.
             raise InputError(
                 f'The Whisper model "{self.model}" could not be loaded; check the name and the network, or give a '
                 "folder written by ct2-transformers-converter."

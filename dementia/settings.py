@@ -1,17 +1,20 @@
 """The dementia detector's settings. The defaults are the paper's best model, on base-size encoders."""
 
+import os
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from dementia.vocabulary import require_language
-from dementia.words import read_words
+from dementia.language import follow_language, require_language, require_trained_language
+from dementia.vocabulary import read_vocabulary
+from dementia.words import read_words, require_words
 from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings, with_default
 
 
 class DementiaSettings(Settings):
     free_after_init = ("language", "asr_model")
+    may_be_folders = (*Settings.may_be_folders, "text_encoder", "image_encoder", "asr_model")
 
     epochs: int = with_default("epochs", 20)
     batch_size: int = with_default("batch_size", 4)
@@ -19,7 +22,9 @@ class DementiaSettings(Settings):
     decay: float = with_default("decay", 0.1)
     label_smoothing: float = with_default("label_smoothing", 0.001)
 
-    language: str = Field("en", pattern="^[a-z]{2,3}$", description="The language spoken, as Whisper's code for it.")
+    language: str = Field(
+        "en", pattern="^[a-z]{2,3}$", description="Whisper's code for the language; if unset, the corpus's own."
+    )
     asr_model: str = Field("small", description="The Whisper for missing transcripts: a size, hub name or folder.")
 
     text_encoder: str = Field("google-bert/bert-base-uncased", description="A BERT: a hub name, a folder or `random`.")
@@ -42,6 +47,11 @@ class DementiaSettings(Settings):
     width: int | None = Field(None, ge=1, description="Project both modalities to this width; the text's if unset.")
 
     @property
+    def encoders(self) -> list[str]:
+        listens = [self.speech_encoder or self.image_encoder] * (self.modality != "text")
+        return [self.text_encoder] * (self.modality != "audio") + listens
+
+    @property
     def gains_from_bfloat16(self) -> bool:
         return self.fine_tune
 
@@ -54,9 +64,11 @@ class DementiaSettings(Settings):
         return self
 
 
-def _check_language(settings: DementiaSettings) -> None:
+def _check_text_encoder(settings: DementiaSettings) -> None:
     if settings.modality != "audio":
         require_language(settings.text_encoder, settings.language)
+        if os.path.isdir(settings.text_encoder):  # noqa: PTH112 (Path's raises on an overlong name)
+            read_vocabulary(settings.text_encoder)
 
 
 def _describe(settings: DementiaSettings) -> str:
@@ -77,8 +89,11 @@ FAMILY = Family(
     settings=DementiaSettings,
     module="dementia.model",
     describe=_describe,
-    input_settings=(*Family.input_settings, "asr_model"),
+    input_settings=(*Family.input_settings, "asr_model", "language"),
     needs_words=lambda settings: settings.modality != "audio",
     read_words=read_words,
-    check=_check_language,
+    require_words=require_words,
+    check=_check_text_encoder,
+    follow_language=follow_language,
+    require_language=require_trained_language,
 )

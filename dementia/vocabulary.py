@@ -1,7 +1,11 @@
 """A text encoder's WordPiece vocabulary, and what it says about language. Imports no Keras."""
 
+import re
 import string
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from rbafe.core.errors import InputError
 from rbafe.core.pretrained.checkpoint import find_file, read_json
@@ -11,6 +15,9 @@ RANDOM_POSITIONS = 512  # as BERT
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
 
+_AS_BERT = re.compile(
+    r"((Distil)?Bert|Electra|PreTrained)Tokenizer(Fast)?|TokenizersBackend|Bert(Normalizer|PreTokenizer)|basic|wordpiece"
+)
 _CHARACTERS = string.ascii_lowercase + string.digits
 _COMMON_WORDS = "the and is are in on of to it he she they there that this uh um er oh well thing something know"
 _RANDOM_TOKENS = (
@@ -35,40 +42,50 @@ class Vocabulary:
 def read_vocabulary(model: str) -> Vocabulary:
     if model == RANDOM:
         return Vocabulary(_RANDOM_TOKENS)
-    tokens = _read_tokens(model)
+    options = _read_optional(model, "tokenizer_config.json")
+    listing = find_file(model, "vocab.txt")
+    # It is all that transformers 5 saves, and otherwise settles what the options leave open.
+    stored = _read_optional(model, "tokenizer.json") if not listing or "do_lower_case" not in options else {}
+    tokens = _tokens(listing, stored.get("model", {}))
     if not set(SPECIAL_TOKENS) <= set(tokens):
         raise InputError(
             f'The text encoder "{model}" has no WordPiece vocabulary (vocab.txt or tokenizer.json); '
             "choose a BERT, such as google-bert/bert-base-uncased."
         )
-    path = find_file(model, "tokenizer_config.json")
-    options = read_json(path) if path else {}
-    lowercase, strip_accents = options.get("do_lower_case", True), options.get("strip_accents")
+    normalizer = stored.get("normalizer") or {}
+    kinds = [
+        *(each.get("tokenizer_class") for each in (options, _read_optional(model, "config.json"))),
+        *(options.get(f"{level}_tokenizer_type") for level in ("word", "subword")),
+        *((stored.get(step) or {}).get("type") for step in ("normalizer", "pre_tokenizer")),
+    ]
+    if other := next((kind for kind in kinds if kind and not _AS_BERT.fullmatch(kind)), None):
+        raise InputError(
+            f'The text encoder "{model}" splits words with {other}, and only BERT\'s own way is built in; '
+            f"choose another, such as {MULTILINGUAL}."
+        )
+    has_capitals = sum(token.istitle() and token.isalpha() for token in tokens) > 0.01 * len(tokens)
+    lowercase = options.get("do_lower_case", normalizer.get("lowercase", not has_capitals))
+    strip_accents = options.get("strip_accents", normalizer.get("strip_accents"))
     return Vocabulary(
         tokens,
         lowercase=lowercase,
         strip_accents=lowercase if strip_accents is None else strip_accents,
-        split_chinese=options.get("tokenize_chinese_chars", True),
+        split_chinese=options.get("tokenize_chinese_chars", normalizer.get("handle_chinese_chars", True)),
     )
 
 
-def _read_tokens(model: str) -> tuple[str, ...]:
-    if path := find_file(model, "vocab.txt"):
-        return tuple(path.read_text(encoding="utf-8", errors="replace").removesuffix("\n").split("\n"))
-    path = find_file(model, "tokenizer.json")  # all that transformers 5 saves
-    stored = read_json(path).get("model", {}) if path else {}
+def _read_optional(model: str, name: str) -> dict[str, Any]:
+    path = find_file(model, name)
+    return read_json(path) if path else {}
+
+
+def _tokens(listing: Path | None, stored: dict[str, Any]) -> tuple[str, ...]:
+    if listing:
+        return tuple(listing.read_text(encoding="utf-8", errors="replace").removesuffix("\n").split("\n"))
     return tuple(sorted(stored["vocab"], key=stored["vocab"].get)) if stored.get("type") == "WordPiece" else ()
 
 
-def require_language(text_encoder: str, language: str) -> None:
-    """Refuse another language with an English encoder, which would read it as fragments and still give answers."""
-    if language == "en":
-        return
-    tokens = read_vocabulary(text_encoder).tokens
+def knows_only_english(tokens: Sequence[str]) -> bool:
     # English vocabularies hold foreign letters, but next to no foreign words.
     foreign_words = sum(len(token.removeprefix("##")) > 1 and not token.isascii() for token in tokens)
-    if _ENGLISH_WORDS.issubset(tokens) and foreign_words < 0.02 * len(tokens):
-        raise InputError(
-            f'The text encoder "{text_encoder}" knows only English, but the language is "{language}"; '
-            f"choose a BERT for that language, or {MULTILINGUAL}."
-        )
+    return _ENGLISH_WORDS.issubset(tokens) and foreign_words < 0.02 * len(tokens)

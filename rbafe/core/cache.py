@@ -12,6 +12,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from rbafe.core import memo
 from rbafe.core.audio.hashes import fingerprint
 from rbafe.core.audio.reading import read_source
 from rbafe.core.cache_folder import cache_folder
@@ -75,7 +76,7 @@ def cached_features(
     folder, signal = cache_folder("features"), cache(partial(read_source, recording.audio, sample_rate))
     try:
         content = fingerprint(recording.audio)
-        keys = [repr((identity, sample_rate, content, text)) for identity, _ in extractions]
+        keys = [repr((memo.VERSION, identity, sample_rate, content, text)) for identity, _ in extractions]
         entries = [Entry(folder / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors") for key in keys]
         for entry, (_, extract) in zip(entries, extractions, strict=True):
             if not entry.is_whole():

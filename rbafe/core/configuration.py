@@ -11,9 +11,10 @@ from rbafe.core.errors import InputError, nearest
 from rbafe.core.files import decode_text
 from rbafe.core.limits import MAX_YAML_BYTES
 from rbafe.core.model.family import Family
-from rbafe.core.settings import DataSettings, Settings
+from rbafe.core.settings import NAME_LISTS, Settings
 
 SECTIONS = ("rbafe", "dementia")  # keys under these apply to one model alone
+IN_EVERY_RUN = {"dataset", "data", "target", "positive", "cutoff", "score_range", "participant", "subset"}
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries the checkout's `configs` folder inside the package.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
@@ -57,7 +58,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f'--set takes KEY=VALUE, such as epochs=10, but got "{assignment}".')
-        values[key.strip()] = _parse(text, f"--set {assignment}")
+        values[key.strip()] = text if key.strip() in NAME_LISTS else _parse(text, f"--set {assignment}")
     return values
 
 
@@ -77,7 +78,7 @@ def read_config_file(path: Path, family: Family) -> dict[str, Any]:
     if not isinstance(own, dict):
         raise InputError(f'{path} must hold lines of the form "setting: value".')
     values = {key: value for key, value in document.items() if key not in SECTIONS} | own
-    if values.keys() >= DataSettings.model_fields.keys():  # A run's own config, which has all that there then was.
+    if values.keys() >= IN_EVERY_RUN:  # A run's own config, which has every setting that there then was.
         values = family.settings.in_format_1 | values
     if "extends" not in values:
         return values

@@ -1,20 +1,26 @@
 """What `predict` is given, as recordings: files, folders and manifests."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from rbafe.core.audio.formats import MEDIA
+from rbafe.core.audio.reading import count_tracks
+from rbafe.core.corpora.chat_turns import timed_turns
 from rbafe.core.corpora.manifest import read_manifest
 from rbafe.core.corpora.tree import Tree
-from rbafe.core.corpora.turns import chat_turns
-from rbafe.core.errors import InputError
+from rbafe.core.corpora.turns import Turns
+from rbafe.core.errors import AudioError, InputError
+from rbafe.core.progress import tell
 from rbafe.core.recording import Recording, Source
 from rbafe.core.settings import Settings
+from rbafe.core.text.reading import load_chat
 
-MEDIA = r".*\.(?:wave?|w64|flac|mp3|m4a|mp4|mov|mkv|avi|og[ga]|opus|webm|aac|aif[fc]?|au|caf|wm[av]|amr|3gp|sph)"
 MANIFESTS = (".csv", ".tsv", ".txt", ".xlsx")
 TRANSCRIPTS = (".cha", ".CHA", ".txt", ".TXT")
+BESIDE_AUDIO = {*MANIFESTS, *TRANSCRIPTS, ".rttm", ".textgrid"}
 
 
 def list_recordings(inputs: Iterable[str | os.PathLike[str]], settings: Settings) -> list[Recording]:
@@ -33,21 +39,31 @@ def list_recordings(inputs: Iterable[str | os.PathLike[str]], settings: Settings
 
 def media_in(folder: Path) -> list[Path]:
     """At any depth, in the order of their paths."""
-    if not (folder.is_dir() and (files := sorted(Tree(folder).paths(MEDIA)))):
+    candidates = sorted(path for path in Tree(folder).files if path.suffix.lower() not in BESIDE_AUDIO)
+    is_media = {path: re.fullmatch(MEDIA, path.suffix.lower()) or _holds_audio(path) for path in candidates}
+    if others := [path for path in candidates if not is_media[path]]:
+        kinds = ", ".join(sorted({path.suffix.lower() or path.name for path in others})[:10])
+        tell(f"Note: {len(others)} files in {folder} are not in a known audio format, and are passed over ({kinds}).")
+    if not any(is_media.values()):
         raise InputError(f"{folder} holds no audio or video files; give a folder that does.")
-    return files
+    return [path for path in candidates if is_media[path]]
+
+
+def _holds_audio(path: Path) -> bool:
+    try:
+        return count_tracks(Source(path)) > 0
+    except AudioError:
+        return False
 
 
 def lone_file(path: Path, settings: Settings, transcript: Path | None = None) -> Recording:
     """A file with the transcript of the same name beside it, whose CHAT times mark the participant as in training."""
     transcript = transcript or transcript_beside(path)
     recording = Recording(str(path), Source(path), transcript=transcript)
-    if not (transcript and transcript.suffix.lower() == ".cha" and settings.participant_only):
-        return recording
     try:
-        return replace(
-            recording, audio=Source(path, turns=chat_turns(transcript, settings.participant or "PAR").participant)
-        )
+        chat = load_chat(transcript) if settings.participant_only else None
+        turns = timed_turns(chat, settings.participant) if chat else Turns()
+        return replace(recording, audio=Source(path, turns=turns.participant), turns_of=turns.whose)
     except InputError as error:
         return replace(recording, problem=str(error).removesuffix("."))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from rbafe.core.cache_folder import cache_folder
 
-VERSION = 1  # Raise it when decoding changes, or the shape of anything remembered.
+VERSION = 2  # Raise it when decoding changes, or the shape of anything remembered.
 
 
 def file_state(path: Path) -> tuple[str, int, int, int]:
@@ -20,7 +20,7 @@ def file_state(path: Path) -> tuple[str, int, int, int]:
 
 def remembered(key: object, compute: Callable[[], Any]) -> Any:
     """What `compute` returns, as JSON gives it back. An entry that is damaged or half-written is computed again."""
-    entry = cache_folder("facts") / f"{_digest(repr((VERSION, key)).encode())}.json"
+    entry = _entry(key)
     with suppress(OSError, ValueError):
         checksum, _, stored = entry.read_bytes().partition(b"\n")
         if checksum.decode() == _digest(stored):
@@ -29,6 +29,14 @@ def remembered(key: object, compute: Callable[[], Any]) -> Any:
     with suppress(OSError):  # A full disk costs only the time to compute it again.
         entry.write_bytes(_digest(stored).encode() + b"\n" + stored)
     return json.loads(stored)
+
+
+def is_remembered(key: object) -> bool:
+    return _entry(key).exists()
+
+
+def _entry(key: object) -> Path:
+    return cache_folder("facts") / f"{_digest(repr((VERSION, key)).encode())}.json"
 
 
 def _digest(data: bytes) -> str:

@@ -17,6 +17,7 @@ class Source:
     member: str | None = None  # the file's name inside the archive at `path`
     channel: int | None = None  # counted from 0; None mixes all channels
     turns: tuple[Span, ...] | None = None  # sorted and disjoint; None keeps everything
+    may_overrun: bool = field(default=False, compare=False)  # Known corpora's own marks can outlast their files.
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Recording:
     audio: Source
     origin: str = ""  # where a message sends the user, such as "manifest.csv, row 12"
     speaker: str = ""
-    session: str | None = None  # None: the speaker's recordings that share a target value
+    session: str | None = None
     split: Split | None = None
     fold: str | None = None
     transcript: Path | None = None
@@ -33,6 +34,9 @@ class Recording:
     # label, score, sex, age and any other column, as clean text with a decimal point. A missing value has no key.
     values: Mapping[str, str] = field(default_factory=dict)
     problem: str | None = None  # why it cannot be used, where that is known without decoding; the reason alone
+    participant: str | None = None  # their name in this row's turns and transcript, where the row gives it
+    turns_of: str = ""  # whose turns are kept, as the check prints it; empty if nothing marks who speaks
+    language: str | None = None  # Whisper's code for it, where the corpus declares it
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,29 @@
 """The settings that both models share. Each model extends `Settings` with its own."""
 
+import os
+import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from rbafe.core.files import last_part
 
 RANDOM = "random"  # the name of the tiny untrained encoders that need no download
 SPEECH_ENCODER_RATE = 16000
 
 LinearShare = Annotated[float, Field(ge=0, le=1)] | Literal["auto"]
+
+
+def _as_list(given: Any) -> Any:
+    """One value, or several as text. Codes such as `#NULL!` and `-` mean something else to YAML."""
+    if not isinstance(given, str | int | float):
+        return () if given is None else given
+    names = (name.strip().strip("\"'") for name in str(given).strip().removeprefix("[").removesuffix("]").split(","))
+    return tuple(filter(None, names))
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+NAME_LISTS = ("missing", "classes")
 
 
 class DataSettings(BaseModel):
@@ -19,15 +35,18 @@ class DataSettings(BaseModel):
     data: str | None = Field(None, description="The folder of a named corpus (`--data`).")
     target: str | None = Field(None, description="The column to predict (`--target`); `label`, else `score`.")
     positive: str | None = Field(None, description="The class that counts as positive.")
-    cutoff: float | None = Field(None, description="Makes two classes from a score: positive at or above this.")
+    cutoff: float | None = Field(None, description="Makes two classes from a score: `1` at or above this, `0` below.")
+    missing: Names = Field((), description="The study's codes for a missing value, such as `[999, -9, UNK]`.")
+    classes: Names = Field((), description="Every class, where one would be taken for a code or a misspelling.")
     score_range: tuple[float, float] | None = Field(
         None, description="The scale's ends, which predictions keep within; the training scores' range if unknown."
     )
     participant_only: bool = Field(True, description="Keep only the participant's turns, where they are known.")
-    participant: str | None = Field(None, description="The participant's name in `segments` files.")
+    participant: str | None = Field(None, description="The participant's name in files of turns and transcripts.")
     one_recording_per_speaker: bool = Field(
         False, description="Declares that a manifest with no speaker column has one recording per person."
     )
+    trust_ids: bool = Field(False, description="Declares that ids which look like one person's are different people.")
     skip_unreadable: bool = Field(False, description="Leave out unusable audio files, listing them, and go on.")
     subset: str | None = Field(None, description="The part of a named corpus to use, such as a task.")
 
@@ -37,6 +56,7 @@ class Settings(DataSettings):
 
     # Of a model's own settings, those that leave its layers alone, and so may differ from the `init` run's.
     free_after_init: ClassVar[tuple[str, ...]] = ()
+    may_be_folders: ClassVar[tuple[str, ...]] = ("speech_encoder",)
     # What models and configs of format 1 mean by lacking a setting, where that is not its default today.
     in_format_1: ClassVar[dict[str, Any]] = {"copies": 0, "schedule": "steps", "refit_epochs": 0, "min_steps": 1}
 
@@ -88,6 +108,22 @@ class Settings(DataSettings):
     covariates: tuple[str, ...] = Field((), description="Columns to try as controls, besides `age` and `sex`.")
 
     @property
+    def encoders(self) -> list[str]:
+        """The pretrained models in use, each a hub name, a folder or `random`."""
+        return [self.speech_encoder] if self.speech_encoder else []
+
+    def without_folders(self) -> Self:
+        """With each pretrained model that is a folder on its owner's disk under its last name alone."""
+        given = {name: getattr(self, name) for name in self.may_be_folders}
+        return self.model_copy(
+            update={name: last_part(path) for name, path in given.items() if path and _is_folder(path)}
+        )
+
+    def shareable(self) -> dict[str, Any]:
+        """For a model or a report, which is passed on, and so does not say where its owner keeps anything."""
+        return self.without_folders().model_dump(mode="json", exclude={"dataset", "data", "init"})
+
+    @property
     def gains_from_bfloat16(self) -> bool:
         """On a CPU, only a network that spends its time in large products does."""
         return False
@@ -103,6 +139,11 @@ OF_A_FRONT_END = ("sample_rate", "trim_db", "trim_reach")
 # What describes a corpus, and what says who in it is tested. A run hands neither on to one that starts from it.
 OF_A_CORPUS = frozenset({*DataSettings.model_fields, "covariates", "folds", "different_people"})
 OF_ITS_SPLITS = frozenset({"seed", "repeats", "test_share", "validation_share", "score_on", "speaker_mean"})
+
+
+def _is_folder(model: str) -> bool:
+    """As opposed to a hub name, which has one slash at most."""
+    return os.path.isdir(model) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model)  # noqa: PTH112
 
 
 def with_default(name: str, default: Any) -> Any:

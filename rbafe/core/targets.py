@@ -1,25 +1,20 @@
 """From a corpus's column to what a model learns: class indices with the positive class last, or scores."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from rbafe.core.classes import leaning, suspect_classes
 from rbafe.core.corpora import cells
+from rbafe.core.corpora.missing import suspect_numbers
 from rbafe.core.errors import InputError, nearest
-from rbafe.core.recording import Corpus
+from rbafe.core.recording import Corpus, Recording
 from rbafe.core.settings import DataSettings
-from rbafe.core.task import Task
+from rbafe.core.task import Task, lower_is_worse
 
 MAX_NUMBERED_CLASSES = 20
-POSITIVE_WORDS = re.compile(
-    r"yes|y|true|pos|positive|case|cases|patients?|pt|ill|sick|pathological|impaired|abnormal|depressed|depression"
-    r"|depressive|dep|mdd|sad|ad|probable_?ad|possible_?ad|alzheimer(_?s)?(_disease)?|dementia|demented|cd|mci"
-)
-NEGATIVE_WORDS = re.compile(
-    r"0|no|n|false|neg|negative|controls?|ctrl|healthy(_controls?)?|hc|nc|cn|cc|normal|neutral|none|(no|not|non)_.+"
-    rf"|(non|not|un)({POSITIVE_WORDS.pattern})"
-)
+OLDEST = 120
 OTHER_NAMES = {"gender": "sex", "labels": "label", "scores": "score"}  # as the manifest reader renames them
 
 
@@ -36,7 +31,8 @@ def read_targets(corpus: Corpus, settings: DataSettings) -> tuple[Task, np.ndarr
     column = _column(corpus, settings)
     texts = [recording.values.get(column) for recording in corpus.recordings]
     if settings.cutoff is None and not _holds_scores(column, texts):
-        return _classes(column, texts, corpus, settings)
+        _require_real_classes(column, corpus, settings)
+        return _classes(column, texts, settings.positive or (corpus.positive if column == "label" else None))
     is_own_score = column == "score"
     ends = settings.score_range or (corpus.score_range if is_own_score else None)
     scores = _scores(column, corpus, ends)
@@ -50,9 +46,17 @@ def read_targets(corpus: Corpus, settings: DataSettings) -> tuple[Task, np.ndarr
             f"The cutoff, {settings.cutoff:g}, leaves one class: {column} runs from {np.nanmin(scores):g} to "
             f"{np.nanmax(scores):g}. Choose one in between."
         )
-    # On a scale such as the MMSE the condition lies below the cutoff, which positive=0 says.
     names = [None if np.isnan(value) else str(int(value)) for value in reached]
-    return _classes(column, names, Corpus(corpus.name, ()), settings)
+    is_below = lower_is_worse(column) or (is_own_score and lower_is_worse(corpus.scale or ""))
+    return _classes(column, names, settings.positive or ("0" if is_below else "1"))
+
+
+def impossible_ages(corpus: Corpus) -> list[str]:
+    """A code among the ages would spoil the table by age, and the baseline that reads it."""
+    ages = {text: cells.as_number(text) for each in corpus.recordings if (text := each.values.get("age"))}
+    codes = {cells.class_key(text) for text, age in ages.items() if age is not None and not 0 <= age <= OLDEST}
+    reasons = dict.fromkeys(codes, "is nobody's age in years")
+    return _on_suspects("age", corpus, reasons, "Otherwise correct it, or rename the column.")
 
 
 def _column(corpus: Corpus, settings: DataSettings) -> str:
@@ -92,36 +96,57 @@ def _scores(column: str, corpus: Corpus, ends: tuple[float, float] | None) -> np
             if ends and not ends[0] <= scores[index] <= ends[1]:
                 raise InputError(f"{column} {text} is outside the scale, {ends[0]:g} to {ends[1]:g}; correct it")
         except InputError as error:
-            problems.append(f"{recording.origin or recording.name}: {error}, or leave it empty.")
+            problems.append(f"{recording.origin or recording.name}: {error}, or add it to the setting `missing`.")
     if problems:
         raise TargetError(problems)
+    if not ends and (codes := suspect_numbers(scores[~np.isnan(scores)])):
+        reasons = dict.fromkeys(map(cells.plain, sorted(codes)), "lies apart from the rest, like a code")
+        cure = "If it is real, give the scale's ends with --set score_range=[LOW,HIGH]."
+        raise TargetError(_on_suspects(column, corpus, reasons, cure))
     return scores
 
 
-def _classes(
-    column: str, texts: Sequence[str | None], corpus: Corpus, settings: DataSettings
-) -> tuple[Task, np.ndarray]:
+def _require_real_classes(column: str, corpus: Corpus, settings: DataSettings) -> None:
+    counts = Counter(cells.class_key(each.values[column]) for each in corpus.recordings if column in each.values)
+    if settings.classes:
+        reasons = dict.fromkeys(counts.keys() - set(map(cells.class_key, settings.classes)), "is not in `classes`")
+    else:
+        reasons = suspect_classes(counts, any_number=settings.score_range is not None)
+        reasons.pop(cells.class_key(settings.positive or ""), None)
+    if reasons:
+        cure = "Otherwise correct it or, if it is a class, list them all with --set classes=[A,B,C]."
+        raise TargetError(_on_suspects(column, corpus, reasons, cure))
+
+
+def _on_suspects(column: str, corpus: Corpus, reasons: Mapping[str, str], cure: str) -> list[str]:
+    """A message for each value, which names its first row."""
+    rows: dict[str, list[Recording]] = {}
+    for each in corpus.recordings if reasons else ():
+        if (key := cells.class_key(each.values.get(column, ""))) in reasons:
+            rows.setdefault(key, []).append(each)
+    return [
+        f"{first.origin or first.name}{f' and {len(others)} more' * bool(others)}: "
+        f'{column} "{first.values[column]}" {reasons[key]}. If it means missing, say so with '
+        f"--set missing=[{first.values[column]}]. {cure}"
+        for key, (first, *others) in rows.items()
+    ]
+
+
+def _classes(column: str, texts: Sequence[str | None], chosen: str | None) -> tuple[Task, np.ndarray]:
     keys = {text: cells.class_key(text) for text in dict.fromkeys(texts) if text is not None}
     names = {key: text if cells.as_number(text) is None else key for text, key in reversed(keys.items())}
     order = sorted(names, key=lambda key: (cells.as_number(key) is None, cells.as_number(key) or 0, key))
     listed = ", ".join(f'"{names[key]}"' for key in order[:10])
     if len(order) < 2:
         raise InputError(f'"{column}" has only one class, {listed}; at least two are needed.')
-    own = corpus.positive if column == "label" else None
-    if (chosen := settings.positive or own) is not None:
+    if chosen is not None:
         if (positive := cells.class_key(chosen)) not in names:
             raise InputError(f'The positive class "{chosen}" is not in "{column}", which holds {listed}.')
         order.sort(key=lambda key: key == positive)
     elif len(order) == 2:
-        if (first := _leaning(order[0])) == (second := _leaning(order[1])) and order != ["-1", "1"]:
+        if (first := leaning(order[0])) == (second := leaning(order[1])) and order != ["-1", "1"]:
             raise InputError(f"Cannot tell which of {listed} is the positive class; pass --set positive=NAME.")
         order = order[::-1] if first > second else order
     index = {key: position for position, key in enumerate(order)}
     targets = np.array([np.nan if text is None else index[keys[text]] for text in texts], dtype=float)
     return Task(column, tuple(names[key] for key in order)), targets
-
-
-def _leaning(key: str) -> int:
-    """1 for a usual name of the condition, -1 for a usual name of its absence, else 0."""
-    word = key.replace("'", "").replace("’", "")
-    return -1 if NEGATIVE_WORDS.fullmatch(word) else int(POSITIVE_WORDS.fullmatch(word) is not None)

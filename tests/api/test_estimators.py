@@ -1,6 +1,7 @@
 import copy
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import sklearn
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_html_repr
 
@@ -31,7 +32,7 @@ def jobs(monkeypatch):
     """What `fit` would train on, without the training."""
     seen = []
 
-    def plan_only(family, settings):
+    def plan_only(family, settings, shared):
         seen.append(fitted._prepare(family, settings))
         return fitted.Fitted(None, [], None)
 
@@ -183,3 +184,30 @@ def test_an_embedder_knows_the_speakers_of_its_run(trained, people):
     RbafeEmbedder(trained.result, different_people=True).fit(people[:2]).heard_.refuse(
         recordings_in(returning, DataSettings())
     )
+
+
+class Memory(RbafeClassifier):
+    """It has the estimators' guard, and nothing to train."""
+
+    def predict(self, X):
+        with self._new_recordings(X) as recordings:
+            return np.zeros(len(recordings), int)
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_scikit_learn_cannot_swallow_a_leak(people, monkeypatch, bare):
+    def guard_only(family, settings, shared):
+        heard = Heard(fitted._prepare(family, settings).audit.corpus.recordings, shared=shared)
+        return fitted.Fitted(SimpleNamespace(settings=settings), [], heard)
+
+    monkeypatch.setattr(fitted, "fit", guard_only)
+    people = people.sample(frac=1, random_state=0)
+    model, samples, groups = Memory(), people.path.to_numpy() if bare else people, {"groups": people.speaker}
+    for folds in 2, 5:
+        with pytest.raises(UserWarning, match="was heard in training"):
+            cross_val_score(model, samples, people.label, params=groups, cv=folds)
+    with pytest.raises(UserWarning, match="was heard in training"):
+        cross_validate(model, samples, people.label, params=groups, scoring=["accuracy", "f1"])
+    with pytest.raises(UserWarning, match="was heard in training"):
+        GridSearchCV(model, {"units": [4, 8]}, cv=5, refit=False).fit(people, people.label)
+    assert np.isfinite(cross_val_score(model, samples, people.label, params=groups, cv=HALVES, **groups)).all()

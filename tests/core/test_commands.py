@@ -2,16 +2,19 @@
 
 import errno
 import json
+import os
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from rbafe.core.commands import shell
 from rbafe.core.errors import InputError
-from rbafe.core.training.run_folder import choose_folder, workspace
+from rbafe.core.training.run_folder import claimed_folder, workspace
+from tests.corpora.makers import wav, write
 
 
 @pytest.fixture
@@ -88,8 +91,20 @@ def test_default_folders_are_numbered_and_an_unfinished_one_is_taken_up(tmp_path
     Path("runs/x/metrics.json").touch()
     with pytest.raises(KeyboardInterrupt), workspace(Path("runs/x-2"), "mine", "data"):
         raise KeyboardInterrupt
-    assert choose_folder(None, "x", lambda folder: "mine", overwrite=False) == Path("runs/x-2")
-    assert choose_folder(None, "x", lambda folder: "other", overwrite=False) == Path("runs/x-3")
+    for config, expected in ("mine", "runs/x-2"), ("other", "runs/x-3"):
+        with claimed_folder(None, "x", {Path("runs/x-2"): config}.get, overwrite=False) as folder:
+            assert folder == Path(expected)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_two_runs_never_share_a_folder_and_a_refused_one_leaves_none(tmp_path, monkeypatch, overwrite):
+    monkeypatch.chdir(tmp_path)
+    claim = partial(claimed_folder, name="x", config_in=str, overwrite=overwrite)
+    with claim(None) as first, claim(None) as second:
+        assert (first.name, second.name) == ("x", "x-2")
+        with pytest.raises(InputError, match="Another process"), claim(first):
+            pass
+    assert not list(tmp_path.iterdir())
 
 
 def test_finished_folds_are_kept_only_for_the_same_data(tmp_path):
@@ -128,3 +143,16 @@ def test_importing_the_packages_is_light_and_core_knows_neither_model():
         if line.lstrip().startswith(("from rbafe.", "from dementia"))
     ]
     assert all(name.startswith("rbafe.core") for name in imports)
+
+
+def test_check_replaces_only_its_own_untouched_table_and_prints_any_class(cli, tmp_path):
+    rows = "".join(f"{wav(tmp_path / f'{n}.wav').name},p{n},{'抑郁' if n % 2 else 'control'}\n" for n in range(10))
+    manifest, out = write(tmp_path / "m.csv", f"path,speaker,label\n{rows}"), tmp_path / "out.csv"
+
+    def check(*options):
+        western = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        return cli("rbafe.check", "--dataset", manifest, "--manifest", *options, env=western).returncode
+
+    assert [check(tmp_path / "0.wav", "--overwrite"), check(out), check(out)] == [2, 0, 0]
+    write(out, "my edits")
+    assert (check(out), out.read_text(), check(out, "--overwrite")) == (2, "my edits", 0)

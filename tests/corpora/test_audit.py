@@ -141,7 +141,7 @@ def test_cuts_of_one_file_may_not_mostly_overlap(tmp_path, start, is_leak):
 def test_folds_sessions_and_classes_are_checked(tmp_path):
     path = corpus_of(tmp_path, "c.wav,c,1,test,1,v", "d.wav,c,0,test,2,v", header="path,speaker,label,split,fold,visit")
     assert said(check(path).problems, "folds 1 and 2") and said(check(path).problems, 'session "v"', "row 4", "row 5")
-    assert said(check(corpus_of(tmp_path, "c.wav,c,l,train")).problems, "row 4", 'only this speaker has class "l"')
+    assert said(check(corpus_of(tmp_path, "c.wav,c,mci,train")).problems, "row 4", 'only this speaker has class "mci"')
     path = corpus_of(tmp_path, "c.wav,c,2,test", "d.wav,d,2,test", "e.wav,e,0,test", "f.wav,f,1,test")
     assert said(check(path).problems, 'Class "2"', "train partition")
 
@@ -151,9 +151,9 @@ def test_clipping_overruns_and_confounds_are_warned_of(tmp_path):
     assert not said(check(corpus_of(tmp_path, header=header)).warnings, "differs")
     wav(tmp_path / "a.wav", np.clip(sound(3, 16000) * 9, -1, 1), 16000, subtype="PCM_24")
     wav(tmp_path / "c.wav", sound(3, 16000), 16000, subtype="PCM_24")
-    result = check(corpus_of(tmp_path, "c.wav,c,1,test,3000", header=header))
+    result = check(corpus_of(tmp_path, "c.wav,c,1,test,4.5", header=header))
     assert not result.problems
-    assert said(result.warnings, "a.wav", "clipped") and said(result.warnings, "c.wav", "2997.0 s past the end")
+    assert said(result.warnings, "a.wav", "clipped") and said(result.warnings, "c.wav", "1.5 s past the end")
     assert all(said(result.warnings, f"{what} differs by class") for what in ("Sample rate", "Codec", "Duration"))
 
 
@@ -177,7 +177,8 @@ def test_the_table_loads_again_as_the_same_manifest(tmp_path):
     wav(tmp_path / "in/c.wav", np.stack([sound(5), sound(5)], 1))
     write(tmp_path / "in/s.csv", "start,end,speaker\n0.00001,0.5,INV\n2,3,INV\n")
     header = "path,speaker,label,split,channel,segments,note"
-    first = check(corpus_of(tmp_path / "in", "c.wav,=1+1,1,test,1,s.csv,@home", header=header))
+    path = corpus_of(tmp_path / "in", "c.wav,=1+1,1,test,1,s.csv,@home", header=header)
+    first = check(write(path, path.read_text().replace("train,,", "train,,whole")))
     text = to_csv(first.table())
     again = check(write(tmp_path / "out/m.csv", text))
     assert ",'=1+1," in text and to_csv(again.table()) == text and not again.problems

@@ -55,7 +55,18 @@ def test_every_way_of_saving_gives_the_clean_result(tmp_path, way):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["17", "é", "a,b\nMüller,1\n", "it’s a café\n", "p;s\nÅsa Öberg;1\nJoão;2\nGroß;3\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "17",
+        "é",
+        "a,b\nMüller,1\n",
+        "it’s a café\n",
+        "perché è così",
+        "a.wav,Hélène,1\nb.wav,Peña,0\n",
+        "p;s\nÅsa Öberg;1\nJoão;2\nGroß;3\n",
+    ],
+)
 def test_short_western_text_is_decoded(text, encoding):
     assert decode_text(text.encode(encoding), "a.csv") == text
 
@@ -165,7 +176,7 @@ SEGMENTS = {
             ("b", 8, 1, "PAR"),
         ]
     ),
-    "audacity.txt": "0,0\t1,0\tInterviewer\n1,0\t2,5\tAnna\n\\\t100\t4000\n4,0\t6,0\tAnna\n",
+    "audacity.txt": "0,0\t1,0\tInterviewer\n1,0\t2,5\tClient\n\\\t100\t4000\n4,0\t6,0\tClient\n",
     "a.csv": "Speaker;Start Time;End Time\nDoctor;0;1\npatient;1;2,5\nPatient.;0:04;0:06\n",
     "lasting.csv": "onset,duration,role\n0,1,x\n1,1.5,p1\n4,1,p1\n4.5,1.5,p1\n",
 }
@@ -203,7 +214,7 @@ def test_textgrids_name_speakers_by_tier_or_by_label(tmp_path, form, tiers):
 
 def test_the_participant_is_never_guessed(tmp_path):
     write(tmp_path / "s.csv", "start,end,speaker\n0,1,SPEAKER_00\n1,9,SPEAKER_01\n")
-    assert "participant=NAME" in segmented(tmp_path, "s.csv").problem
+    assert segmented(tmp_path, "s.csv").problem.endswith("segments_speaker column")
     assert "cannot tell" in segmented(tmp_path, "s.csv", participant="Anna").problem
     assert segmented(tmp_path, "s.csv", participant="speaker_00").audio.turns == ((0, 1),)
     corpus = manifest(tmp_path, "path,speaker,segments,segments_speaker,end\na.wav,p,s.csv,SPEAKER_01,5\n")
@@ -237,9 +248,9 @@ def test_a_broken_segments_file_is_its_rows_problem(tmp_path, name, text, reason
 
 def test_a_chat_transcript_marks_the_turns(tmp_path):
     chat(tmp_path / "a.cha"), chat(tmp_path / "b.cha", marks=False)
-    corpus = manifest(tmp_path, "path,speaker,transcript\na.wav,p,a.cha\nb.wav,q,b.cha\n")
-    assert [each.audio.turns for each in corpus.recordings] == [((0.1, 1.15),), None]
-    assert said(corpus.notes, "1 CHAT transcripts")
+    timed, untimed = manifest(tmp_path, "path,speaker,transcript\na.wav,p,a.cha\nb.wav,q,b.cha\n").recordings
+    assert timed.audio.turns == ((0.1, 1.15),) and "nothing marks" in untimed.problem
+    assert said(manifest(tmp_path, "path,speaker,transcript\nb.wav,q,b.cha\n").notes, "1 CHAT transcripts")
 
 
 SPANS = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), max_size=6)

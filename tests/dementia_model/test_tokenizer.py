@@ -10,8 +10,9 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dementia.language import require_language
 from dementia.tokenizer import load_tokenizer
-from dementia.vocabulary import MULTILINGUAL, SPECIAL_TOKENS, require_language
+from dementia.vocabulary import MULTILINGUAL, SPECIAL_TOKENS
 from rbafe.core.errors import InputError
 
 LETTERS = "abcefilnrstuwzABCEÉéßσςΣ中文가\u1100\u1161"

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dementia.transcripts import read_transcript
-from rbafe.core.chat import Participant, parse_chat, read_chat
+from dementia import read_transcript
 from rbafe.core.errors import InputError
+from rbafe.core.text.chat import parse_chat
+from rbafe.core.text.reading import load_transcript
+from rbafe.core.text.transcript import Participant
 
 HEADER = (
     "@UTF8\n@Begin\n@Participants:\tPAR Participant, INV Investigator\n"
@@ -58,12 +60,12 @@ def test_no_mix_of_codes_adds_or_loses_a_word(tokens):
 
 def test_speakers_times_and_headers_are_read_in_silence(tmp_path, capfd, recwarn):
     (tmp_path / "a.cha").write_text(CHAT, encoding="utf-8")
-    chat = read_chat(tmp_path / "a.cha")
+    chat = load_transcript(tmp_path / "a.cha")
     turns = [(line.speaker, line.span) for line in chat.utterances]
     assert turns == [("INV", (0, 0.9)), ("PAR", (0.9, 3.5)), ("PAR", None), ("PAR", None)]
     assert chat.participants == {
-        "PAR": Participant("68;", "male", "ProbableAD", "21"),
-        "INV": Participant("", "", "", ""),
+        "PAR": Participant("68;", "male", "ProbableAD", "21", "Participant"),
+        "INV": Participant("", "", "", "", "Investigator"),
     }
     assert (*capfd.readouterr(), len(recwarn)) == ("", "", 0)
     assert [read_transcript(tmp_path / "a.cha", who) for who in ("INV", "CHI")] == ["tell me more", ""]
@@ -91,7 +93,7 @@ def test_chat_reads_alike_however_it_was_saved(tmp_path, name, data):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("text", ["Uh, the café [sic]\r\n is open. ", "perché è così", ""])
+@pytest.mark.parametrize("text", ["Uh, the café (I think)\r\n is open. ", "perché è così", ""])
 def test_plain_text_is_kept_whole(tmp_path, encoding, text):
     (tmp_path / "a.TXT").write_bytes(text.encode(encoding))
     assert read_transcript(str(tmp_path / "a.TXT")) == " ".join(text.split())
@@ -117,7 +119,7 @@ def test_a_fault_is_named_without_quoting_the_patient(tmp_path, name, text, mess
 @pytest.mark.shared
 def test_talkbanks_test_files_give_clean_words_or_a_clear_error(shared):
     def check(path):
-        chat = read_chat(path)
+        chat = load_transcript(path)
         assert len(chat.utterances) == len(re.findall(rb"(?m)^\*", path.read_bytes())) or path.parent.name == "bad"
         for speaker in {line.speaker for line in chat.utterances}:
             assert not re.search(r"[^\w' \-\u0300-\u036f]|_|\b(xxx|yyy|www)\b", read_transcript(path, speaker)), path

@@ -28,8 +28,10 @@ def audits(tmp_path_factory):
     return [corpus(folders[n], {"speaker": ids[n], "label": [0, 1] * 4}, seed=n).audit for n in range(2)]
 
 
-def run_on(audit, name="manifest.csv"):
-    return {"corpus": name, "heard": heard_record(audit, {each.speaker for each in audit.corpus.recordings})}
+def run_on(audit, name="manifest.csv", earlier=None):
+    speakers = [each.speaker for each in audit.corpus.recordings]
+    heard = heard_record(replace(audit, corpus=replace(audit.corpus, name=name)), speakers, earlier)
+    return {"corpus": name, **heard, "folds": [{"speakers": {"train": speakers}}]}
 
 
 @pytest.mark.parametrize(
@@ -56,10 +58,22 @@ def test_heard_audio_is_known_under_any_name(audits):
         without_heard(run_on(audits[0]), other, different_people=True)
 
 
-def test_the_corpora_made_from_pitt_are_not_tested_on_each_other():
-    refuse_hidden_overlap("adress", "adress")
-    with pytest.raises(InputError, match="under other names"):
-        refuse_hidden_overlap("adress", "adresso")
+def test_the_corpora_made_from_pitt_are_not_tested_on_each_other(audits):
+    first = run_on(audits[0], "adress")
+    refuse_hidden_overlap(first, "adress")
+    for run in first, run_on(audits[1], "eatd", first):
+        with pytest.raises(InputError, match="under other names"):
+            refuse_hidden_overlap(run, "adresso")
+
+
+def test_a_run_remembers_the_corpus_of_the_run_that_it_started_from(audits):
+    renamed = tuple(replace(each, speaker=f"t_{each.speaker}") for each in audits[0].corpus.recordings)
+    eatd = replace(audits[0], corpus=replace(audits[0].corpus, recordings=renamed))
+    run = run_on(eatd, "eatd", run_on(audits[0], "daic_woz"))
+    e_daic = replace(audits[1], corpus=replace(audits[1].corpus, name="e_daic"))
+    assert shared_speakers(run, e_daic, different_people=True)[1] == set("5678")
+    del run["heard_by_corpus"]  # as 0.3.0 wrote it
+    assert shared_speakers(run, e_daic, different_people=False)[1] == set("5678")
 
 
 def test_errors_are_measured_only_on_one_scale():

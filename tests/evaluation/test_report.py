@@ -1,5 +1,7 @@
 import json
+import os
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -80,3 +82,16 @@ def test_a_trained_run_has_its_verdict_and_an_offline_report(demo_training):
     assert re.search("Verdict.*Data.*Metrics.*Controls.*ROC.*Reliability.*Learning.*Gate.*Methods", page.text, re.S)
     assert page.sources and all(source.startswith("data:image/svg+xml") for source in page.sources)
     assert str(folder.parents[2]) not in page.text
+
+
+def test_a_report_names_no_folder_and_only_its_owner_can_read_it(tmp_path):
+    job = corpus(tmp_path / "data", {"score": range(12)}, cutoff=6, folds=2)
+    path = r"Jane Doe/first visit\a.wav"
+    job = replace(job, audit=replace(job.audit, loaded=((replace(job.audit.loaded[0][0], name=path), 1.0),)))
+    rows = answered(job, np.linspace(0.1, 0.9, 12))
+    notes = {"warnings": [f"row 2 ({path}): clipped"], "notes": ["Left out row 3: Doe/a.txt is missing."]}
+    write_report(tmp_path / "run", judged(job, rows) | notes, rows, job)
+    text = Page(tmp_path / "run").text
+    assert "row 2 (a.wav)" in text and "Doe" not in text
+    assert '"1" means score at or above the cutoff, 6' in text
+    assert os.name == "nt" or not any(each.stat().st_mode & 0o077 for each in (tmp_path / "run").glob("**/*"))

@@ -10,8 +10,8 @@ from rbafe.core.evaluation.controls import control_rows, controls_for
 from rbafe.core.evaluation.covariates import covariate_table
 from rbafe.core.evaluation.permutation import permutation_p
 from rbafe.core.evaluation.wording import results_table
-from rbafe.core.model.family import Words
 from rbafe.core.report.run_report import write_report
+from rbafe.core.text.reading import Words
 from rbafe.core.training.job import plan_folds, prepare
 from rbafe.settings import FAMILY
 from tests.evaluation.made_up import answered, corpus, judged

@@ -117,10 +117,10 @@ def test_a_little_speech_is_found_in_a_long_recording():
 
 
 @pytest.mark.shared
-def test_no_real_noise_passes_for_speech_or_a_vowel(shared):
+def test_no_real_noise_gets_an_answer(shared):
     for path in sorted((shared / "noise" / "audio").iterdir()):
         for rate in (16000, 22050):
-            assert "not speech" in outcome(load_audio(path, sample_rate=rate), {}, rate), path
+            assert outcome(load_audio(path, sample_rate=rate), {}, rate).startswith("refused"), path
 
 
 @pytest.mark.shared

@@ -18,7 +18,7 @@ from rbafe.core.training import runner
 from rbafe.core.training.job import prepare
 from rbafe.core.training.run_folder import require_free
 from rbafe.core.tuning import trials
-from rbafe.core.tuning.folder import choose_tuned_folder
+from rbafe.core.tuning.folder import claimed_tuned_folder
 from rbafe.core.tuning.plan import Method, plan_searches
 from rbafe.core.tuning.space import Range
 from rbafe.core.tuning.tuned_run import tune
@@ -85,6 +85,11 @@ def test_a_run_or_another_search_is_not_overwritten(tmp_path, monkeypatch, table
     monkeypatch.setattr(trials, "_trial", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         tune(job, method, plan_searches(job, method), tmp_path / "run")
+
+    def choose_tuned_folder(*arguments, overwrite):
+        with claimed_tuned_folder(*arguments, overwrite=overwrite) as folder:
+            return folder
+
     assert choose_tuned_folder(tmp_path / "run", job.settings, Method(method.space, 9, 2), overwrite=False)
     with pytest.raises(InputError, match="unfinished run with other settings"):
         choose_tuned_folder(tmp_path / "run", job.settings, Method({"units": [5]}, 2, 2), overwrite=False)

@@ -5,7 +5,7 @@ import pandas as pd
 from rbafe.core.errors import InputError
 from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings
-from rbafe.core.training.job import audit_corpus, findings, plan_folds
+from rbafe.core.training.job import audit_corpus, findings, for_corpus, plan_folds
 from rbafe.core.training.start import plan_start
 
 
@@ -20,12 +20,15 @@ class Check:
     """
 
     def __init__(self, family: Family, settings: Settings) -> None:
+        settings = for_corpus(family, settings)
         audit = audit_corpus(family, settings)
         self._audit, self._refusal, self.protocol = audit, "", ""
         try:
             audit.refuse_if_unfit()
             _, plan = plan_folds(audit, settings)
             plan_start(family, settings, audit, plan)
+            if family.needs_words(settings):
+                family.require_words(audit.corpus.recordings, settings)
             self.protocol = plan.protocol
         except InputError as error:
             self._refusal = str(error)

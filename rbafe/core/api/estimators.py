@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from rbafe.core.api import fitted
 from rbafe.core.api.samples import sample_manifest, sample_recordings
+from rbafe.core.api.shared_groups import SharedGroups
 from rbafe.core.api.toolkit import plain_values
 from rbafe.core.backend import start_keras
 from rbafe.core.configuration import resolve_settings
@@ -25,7 +26,18 @@ from rbafe.core.settings import Settings
 
 # These say what the data are and who is tested, which here is up to X, y and scikit-learn.
 NOT_FOR_ESTIMATORS = (
-    *("dataset", "data", "subset", "target", "positive", "cutoff", "skip_unreadable", "covariates"),
+    *(
+        "dataset",
+        "data",
+        "subset",
+        "target",
+        "positive",
+        "cutoff",
+        "missing",
+        "classes",
+        "skip_unreadable",
+        "covariates",
+    ),
     *("repeats", "folds", "test_share", "score_on"),
 )
 
@@ -49,6 +61,7 @@ class SpeechEstimator(TakesRecordings):
 
     family: ClassVar[Family]
     __metadata_request__fit: ClassVar = {"groups": True}
+    _shared: SharedGroups | None = None
 
     def __init__(
         self,
@@ -59,6 +72,11 @@ class SpeechEstimator(TakesRecordings):
         **settings: Any,
     ) -> None:
         self.config, self.input_rate, self.allow_heard, self.settings = config, input_rate, allow_heard, settings
+
+    def __sklearn_clone__(self) -> Self:
+        clone = super().__sklearn_clone__()
+        clone._shared = self._shared = self._shared or SharedGroups()
+        return clone
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return super().get_params(deep) | self.settings
@@ -77,17 +95,18 @@ class SpeechEstimator(TakesRecordings):
         settings = self._resolved(of_task)
         with sample_manifest(X, self.input_rate) as table:
             # Groups may be coarser than speakers, such as clinics. Then they are for the outer split alone.
-            if groups is not None and "speaker" not in table:
+            if from_groups := groups is not None and "speaker" not in table:
                 table = table.assign(speaker=column_or_1d(groups))
             if "speaker" not in table and not settings.one_recording_per_speaker:
                 raise InputError(
                     "fit needs to know who speaks, or one person could both train and validate. Make X a pandas "
-                    'table with "path" and "speaker", or pass groups= to fit (params={"groups": ...} in '
-                    "cross_validate). If every recording is of a different person, set one_recording_per_speaker=True."
+                    'table with "path" and "speaker", and split it with cv=GroupKFold(), groups=X.speaker; or '
+                    "pass groups= to fit. If no person has two recordings, set one_recording_per_speaker=True."
                 )
             start_keras()
             with temporary_manifest(table.assign(**truth)) as path, isolated():
-                self.model_ = fitted.fit(self.family, settings.model_copy(update={"dataset": str(path)}))
+                settings = settings.model_copy(update={"dataset": str(path)})
+                self.model_ = fitted.fit(self.family, settings, self._shared if from_groups else None)
         self.validation_speakers_ = self.model_.validation_speakers
         return self
 
@@ -132,7 +151,7 @@ class SpeechClassifier(ClassifierMixin, SpeechEstimator):
         self.classes_, indices = np.unique(y, return_inverse=True)
         # The number keeps scikit-learn's order, and keeps apart names that a manifest would take for one.
         names = np.array([f"{index:04}: {name}" for index, name in enumerate(self.classes_)])
-        return {"label": names[indices]}, {"positive": str(names[-1])}
+        return {"label": names[indices]}, {"positive": str(names[-1]), "classes": names.tolist()}
 
 
 class SpeechRegressor(RegressorMixin, SpeechEstimator):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rbafe.core.api.heard import Heard
+from rbafe.core.api.shared_groups import SharedGroups
 from rbafe.core.cache import Features
 from rbafe.core.checks.audit import Audit
 from rbafe.core.model.family import Family
@@ -20,7 +21,7 @@ from rbafe.core.settings import Settings
 from rbafe.core.training import runner
 from rbafe.core.training.corpus_features import corpus_features
 from rbafe.core.training.devices import device_and_precision
-from rbafe.core.training.job import Job, audit_corpus, read_all_words, targets_to_learn
+from rbafe.core.training.job import Job, audit_corpus, for_corpus, read_all_words, targets_to_learn
 from rbafe.core.training.splits import Plan, make_plan
 from rbafe.core.training.start import plan_start
 
@@ -47,20 +48,21 @@ class Fitted:
         return {name: value for name, value in vars(self).items() if name != "_answer"}
 
 
-def fit(family: Family, settings: Settings) -> Fitted:
+def fit(family: Family, settings: Settings, shared: SharedGroups | None = None) -> Fitted:
     job = _prepare(family, settings)
+    earlier = job.start.record["heard"] if job.start else None
+    heard = Heard(job.audit.corpus.recordings, earlier, different_people=settings.different_people, shared=shared)
     folds, nobody = job.plan.folds, np.zeros(0, int)
     with TemporaryDirectory() as state:
         fold_runner = runner.new_fold_runner(job, device_and_precision(settings)[1], Path(state))
         for number, fold in enumerate(folds):
             fold_runner.run(number, fold, nobody, keep=True, title=f"Network {number + 1} of {len(folds)}")
         scorer = Scorer(fold_runner.front_end, [fold_runner.kept_network(number) for number in range(len(folds))], {})
-    earlier = job.start.heard if job.start else None
-    heard = Heard(job.audit.corpus.recordings, earlier, different_people=settings.different_people)
     return Fitted(scorer, np.unique(job.speakers[folds[0].validation]).tolist(), heard)
 
 
 def _prepare(family: Family, settings: Settings) -> Job:
+    settings = for_corpus(family, settings)
     audit = audit_corpus(family, settings)
     audit.refuse_if_unfit()
     recordings = [replace(each, split="train") for each in audit.corpus.recordings]

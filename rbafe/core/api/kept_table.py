@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rbafe.core.corpora import frames
-from rbafe.core.files import write_text
+from rbafe.core.files import make_private_folder, write_text
 from rbafe.core.settings import Settings
 
 
@@ -17,6 +17,6 @@ def settings_in(folder: Path, dataset: object, settings: Settings, *, save: bool
     text = frames.manifest_text(frames.columns_in_use(frames.as_manifest(dataset), settings))
     path = folder.absolute() / f"data-{hashlib.sha256(text.encode()).hexdigest()[:8]}" / frames.NAME
     if save:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_private_folder(path.parent)
         write_text(path, text)
     return settings.model_copy(update={"dataset": str(path)})

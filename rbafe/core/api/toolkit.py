@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -20,8 +20,8 @@ from rbafe.core.isolation import isolated
 from rbafe.core.model.family import Family
 from rbafe.core.model.saved import SavedRun, open_run
 from rbafe.core.settings import Settings
-from rbafe.core.training.job import prepare, run_name, with_absolute_paths
-from rbafe.core.training.run_folder import MODEL, choose_folder, remove_search, require_free
+from rbafe.core.training.job import for_corpus, prepare, run_name
+from rbafe.core.training.run_folder import MODEL, claimed_folder, remove_search
 
 if TYPE_CHECKING:
     from rbafe.core.api.result import Result
@@ -60,23 +60,26 @@ class Toolkit:
             overwrite: Replace a run that is already there.
             **settings: Any setting, such as `data`, `target`, `seed`, `epochs`, or `init`, a run to start from.
         """
-        with _chosen(dataset, settings) as chosen:
-            resolved = with_absolute_paths(self._resolve(config, chosen))
-            folder = choose_folder(
-                out,
-                run_name(resolved),
-                lambda folder: to_yaml(settings_in(folder, dataset, resolved)),
-                overwrite=overwrite,
-            )
-            job = prepare(self.family, resolved)
-        job = replace(job, settings=settings_in(folder, dataset, job.settings, save=True))
-        self.start()
-        from rbafe.core.api.result import Result
-        from rbafe.core.training.runner import run
+        with ExitStack() as stack:
+            with _chosen(dataset, settings) as chosen:
+                resolved = for_corpus(self.family, self._resolve(config, chosen))
+                folder = stack.enter_context(
+                    claimed_folder(
+                        out,
+                        run_name(resolved),
+                        lambda folder: to_yaml(settings_in(folder, dataset, resolved)),
+                        overwrite=overwrite,
+                    )
+                )
+                job = prepare(self.family, resolved)
+            job = replace(job, settings=settings_in(folder, dataset, job.settings, save=True))
+            self.start()
+            from rbafe.core.api.result import Result
+            from rbafe.core.training.runner import run
 
-        with isolated():
-            run(job, folder)
-        remove_search(folder)
+            with isolated():
+                run(job, folder)
+            remove_search(folder)
         return Result(folder)
 
     def evaluate(
@@ -105,16 +108,16 @@ class Toolkit:
         saved = open_run(self.family, run, {})
         if Path(out, MODEL).exists():
             raise InputError(f"{out} holds a trained run, whose results would be lost; choose another --out.")
-        folder = require_free(Path(out), "", overwrite=overwrite)
-        with _chosen(dataset, settings) as chosen:
-            job, transfer = prepare_transfer(saved, chosen, same_scale=same_scale)
-        job = replace(job, settings=settings_in(folder, dataset, job.settings, save=True))
-        self.start()
-        from rbafe.core.api.result import Result
-        from rbafe.core.training.retest import retest
+        with claimed_folder(out, "", lambda _: "", overwrite=overwrite) as folder:
+            with _chosen(dataset, settings) as chosen:
+                job, transfer = prepare_transfer(saved, chosen, same_scale=same_scale)
+            job = replace(job, settings=settings_in(folder, dataset, job.settings, save=True))
+            self.start()
+            from rbafe.core.api.result import Result
+            from rbafe.core.training.retest import retest
 
-        with isolated():
-            retest(saved, job, transfer, folder)
+            with isolated():
+                retest(saved, job, transfer, folder)
         return Result(folder)
 
     def open(self, run: Place, settings: Mapping[str, Any]) -> SavedRun:

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -11,7 +12,8 @@ import numpy as np
 from av.container import InputContainer
 
 from rbafe.core.audio.archives import read_member
-from rbafe.core.audio.truncation import ends_early, promised_seconds
+from rbafe.core.audio.formats import PARTLY_SUPPORTED
+from rbafe.core.audio.truncation import ends_early, goes_on, promised_seconds
 from rbafe.core.errors import AudioError, InputError
 from rbafe.core.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 from rbafe.core.recording import Source
@@ -26,6 +28,12 @@ OPTIONS = {
 SEEKS_EXACTLY = ("wav", "aiff", "flac", "mp3", "mov", "ogg")
 LEAD_IN_SECONDS = 2  # Lossy decoders need some audio to settle after a seek.
 LENGTH_TOLERANCE_SECONDS = 0.25  # Headers differ on whether the encoder's padding counts.
+GAP_SECONDS = 0.1  # Timestamps wander by less, so a longer jump is time in which nothing was recorded.
+CONVERT = "this kind of dictaphone or telephone file cannot be decoded; convert it to WAV with the recorder's software"
+OVERLONG = (
+    "the file holds more audio than its header says, which would be left unread; export it again, or mend a WAV with "
+    "ffmpeg -ignore_length 1 -i OLD.wav NEW.wav"
+)
 TRUNCATED = "the file is truncated: it holds less audio than its header promises; copy or export it again"
 TOO_LONG = f"the recording is too long: the limit is {MAX_HOURS} hours; cut it into shorter files"
 
@@ -59,13 +67,23 @@ def open_decoder(source: Source) -> Iterator["Decoder"]:
             raise AudioError("the file is empty")
         if ends_early(file):
             raise AudioError(TRUNCATED)
+        if goes_on(file):
+            raise AudioError(OVERLONG)
         # FFmpeg searches a WAV's first packets for hidden surround sound, which takes longer than decoding a clip.
         options = {**OPTIONS, "max_probe_packets": "1"} if magic == b"RIFF" else OPTIONS
         try:
             with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
                 yield Decoder(container)
-        except av.FFmpegError:
+        except (av.FFmpegError, _UndecodableError) as error:
+            if re.search(rf"{PARTLY_SUPPORTED}$", source.member or source.path.name, re.IGNORECASE):
+                raise AudioError(CONVERT) from None
+            if isinstance(error, AudioError):
+                raise
             raise AudioError("the file cannot be decoded: it is damaged, truncated or not audio") from None
+
+
+class _UndecodableError(AudioError):
+    """What may be no fault of the file's, if FFmpeg supports its format only in part."""
 
 
 class Decoder:
@@ -73,23 +91,30 @@ class Decoder:
 
     def __init__(self, container: InputContainer) -> None:
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
-            raise AudioError("the file has no audio track that can be decoded")
+            raise _UndecodableError("the file has no audio track that can be decoded")
         self._container = container
         self._stream = stream = container.streams.audio[0]
         stream.codec_context.thread_count = 1  # Callers decode several files at once.
-        self._origin = float((stream.start_time or 0) * (stream.time_base or 0))
+        self._track_start = float((stream.start_time or 0) * (stream.time_base or 0))
+        # Times count from the start of the file, as a player shows them, even if its sound starts after its picture.
+        file_start = self._track_start if container.start_time is None else container.start_time / 1e6
+        self._origin = file_start if self._track_start - file_start > GAP_SECONDS else self._track_start
         self._promised = promised_seconds(container, stream)
         self._kind = container.format.name.split(",")[0]
         self.codec: str = stream.codec_context.codec.canonical_name
         self.sample_rate: int = stream.codec_context.sample_rate
         self.channels: int = stream.codec_context.layout.nb_channels
-        self.position = 0.0  # seconds from the start of the track to the end of the last block
+        self.tracks = len(container.streams.audio)
+        self.position = 0.0  # seconds from the start of the file to the end of the last block
         stated = (container.duration or 0) / 1e6 if self._kind in ("wav", "ogg", "mp3") else self._promised or 0
         if stated > MAX_HOURS * 3600:
             raise AudioError(TOO_LONG)
 
     def blocks(self, skip: float = 0.0) -> Iterator[tuple[float, int, np.ndarray]]:
-        """Yield (start in seconds, sample rate, float32 samples as (channels, n)), from `skip` seconds or earlier."""
+        """Yield (start in seconds, sample rate, float32 samples as (channels, n)), from `skip` seconds or earlier.
+
+        Time for which the file has no packets, as in a muted call, comes as silence.
+        """
         frames = self._frames()
         if skip > 5 * LEAD_IN_SECONDS and self._kind in SEEKS_EXACTLY and self._stream.time_base:
             end = (self._container.duration or 0) / 1e6
@@ -98,19 +123,19 @@ class Decoder:
             for first in itertools.islice(frames, 1):
                 self.position = (first.time or 0.0) - self._origin
                 frames = itertools.chain([first], frames)
-        for block in _gathered(frames):
-            rate, start = block.sample_rate, self.position
+        for rate, samples in _gathered(frames, self._origin + self.position):
+            start = self.position
             if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
                 raise AudioError(f"the sample rate, {rate} Hz, is outside {MIN_SAMPLE_RATE}-{MAX_SAMPLE_RATE} Hz")
-            self.position += block.samples / rate
+            self.position += samples.shape[1] / rate
             if self.position > MAX_HOURS * 3600 + 1e-3:
                 raise AudioError(TOO_LONG)
-            yield start, rate, _as_float(block)
+            yield start, rate, samples
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         decode = self._stream.codec_context.decode
         packets = damaged = 0
-        last_time = self._origin  # By timestamps, or by count where they run slow: a track may have gaps.
+        last_time = self._track_start  # By timestamps, or by count where they run slow: a track may have gaps.
         for packet in self._container.demux(self._stream):
             packets += 1
             try:
@@ -121,29 +146,38 @@ class Decoder:
             for frame in frames:
                 last_time = max(last_time, frame.time or 0.0) + frame.samples / frame.sample_rate
                 yield frame
-        if self._promised and last_time - self._origin < self._promised - LENGTH_TOLERANCE_SECONDS:
+        if self._promised and last_time - self._track_start < self._promised - LENGTH_TOLERANCE_SECONDS:
             raise AudioError(TRUNCATED)
         # Tags and padding in a sound MP3 look like broken frames, and a WAV may end on part of a sample.
         if damaged > {"mp3": 2 + packets // 100, "wav": 1}.get(self._kind, 0):
-            raise AudioError("the file is damaged or truncated: part of it cannot be decoded; copy or export it again")
+            raise _UndecodableError("the file is damaged or truncated: part of it cannot be decoded; export it again")
 
 
-def _gathered(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    """Join a codec's small frames into large ones, so that NumPy is called seldom."""
+def _gathered(frames: Iterator[av.AudioFrame], time: float) -> Iterator[tuple[int, np.ndarray]]:
+    """Join a codec's small frames into large ones, so that NumPy is called seldom. The first is due at `time`."""
     queue = av.AudioFifo()
+
+    def emptied() -> Iterator[tuple[int, np.ndarray]]:
+        if block := queue.read():
+            yield block.sample_rate, _as_float(block)
+
     for frame in frames:
+        if (gap := (frame.time or 0.0) - time) > GAP_SECONDS:
+            yield from emptied()
+            for left in range(round(gap * frame.sample_rate), 0, -BLOCK_SAMPLES):
+                yield frame.sample_rate, np.zeros((frame.layout.nb_channels, min(left, BLOCK_SAMPLES)), np.float32)
+            time += gap
+        time += frame.samples / frame.sample_rate
         frame.pts = None
         try:
             queue.write(frame)
         except ValueError:  # The rate or the layout changed, as where two MP3s were joined.
-            if block := queue.read():
-                yield block
+            yield from emptied()
             queue = av.AudioFifo()
             queue.write(frame)
-        if queue.samples >= BLOCK_SAMPLES and (block := queue.read()):
-            yield block
-    if block := queue.read():
-        yield block
+        if queue.samples >= BLOCK_SAMPLES:
+            yield from emptied()
+    yield from emptied()
 
 
 def _as_float(frame: av.AudioFrame) -> np.ndarray:

@@ -18,6 +18,7 @@ from rbafe.core.recording import Source, Span
 
 JOIN_SECONDS = 0.12  # Digital silence between turns, so that no pitch or jitter frame spans a join.
 SILENT_SWING = 2e-4  # From lowest to highest sample: peaks of -80 dBFS, which is above 16-bit dither.
+OVERRUN_SECONDS, OVERRUN_SHARE = 2.0, 0.1  # Marks that outlast a file by more than both are not its own.
 COMPACT_SECONDS = 3600
 CLIPPED_LEVEL = 0.999
 ALIGNMENT = 64  # bytes; TensorFlow takes a buffer aligned like this without copying it
@@ -34,8 +35,9 @@ class AudioFacts:
     codec: str
     channels: int
     clipped: float  # the share of kept samples at full scale
-    overrun: float  # seconds by which the last turn outlasts the file
+    overrun: float  # seconds by which the marked times outlast the file
     digest: str  # of the kept samples: equal for lossless copies, whatever their format or tags
+    tracks: int = 1  # of which the first is read
 
 
 def load_audio(path: str | os.PathLike[str], *, sample_rate: int = 22050) -> np.ndarray:
@@ -77,10 +79,18 @@ def survey(source: Source) -> AudioFacts:
         for _, rate, mono in _checked(pieces, source, decoder):
             digest.update(mono.data)
             seconds += len(mono) / rate
-    end = source.turns[-1][1] if source.turns else 0.0
-    overrun = max(0.0, end - decoder.position) if math.isfinite(end) else 0.0
     form = decoder.sample_rate, decoder.codec, decoder.channels
-    return AudioFacts(round(seconds, 6), *form, float(clipped / samples), overrun, digest.hexdigest())
+    share, overrun = float(clipped / samples), _overrun(source, decoder)
+    return AudioFacts(round(seconds, 6), *form, share, overrun, digest.hexdigest(), decoder.tracks)
+
+
+def count_tracks(source: Source) -> int:
+    with open_decoder(source) as decoder:
+        return decoder.tracks
+
+
+def on_unread_tracks(tracks: int) -> str:
+    return f"the file has {tracks} audio tracks, and all but the first are left unread"
 
 
 def usable(signal: np.ndarray, sample_rate: int) -> None:
@@ -156,7 +166,21 @@ def _checked(pieces: Iterable[Piece], source: Source, decoder: Decoder) -> Itera
             f"the part to keep starts at {source.turns[0][0]:g} s, but the file lasts {decoder.position:.2f} s; "
             "give times in seconds"
         )
+    overrun = _overrun(source, decoder)
+    if overrun > max(OVERRUN_SECONDS, OVERRUN_SHARE * decoder.position) and not source.may_overrun:
+        raise AudioError(
+            f"the marked times run to {decoder.position + overrun:g} s, but the file lasts {decoder.position:.2f} s; "
+            "give this recording's own times, in seconds (not milliseconds; and Excel saves 0:04 as four minutes)"
+        )
     _check(seconds, float(high) - float(low))
+
+
+def _overrun(source: Source, decoder: Decoder) -> float:
+    return max(0.0, last_mark(source.turns or ()) - decoder.position)
+
+
+def last_mark(turns: Iterable[Span]) -> float:
+    return max((edge for turn in turns for edge in turn if math.isfinite(edge)), default=0.0)
 
 
 def _check(seconds: float, swing: float) -> None:

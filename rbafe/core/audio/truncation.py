@@ -1,13 +1,17 @@
-"""Telling that a file was cut short, which FFmpeg passes over in silence."""
+"""Telling that a file is shorter or longer than its header says, which FFmpeg passes over in silence."""
 
 import io
-from typing import BinaryIO
+import re
+from collections.abc import Iterator
+from typing import BinaryIO, Literal
 
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
 # A program that streams a WAV cannot go back to write its size, and puts zero or about 2 or 4 GiB there.
 PLACEHOLDER_SIZES = (range(0x7FFF0000, 0x80010000), range(0xFFFF0000, 2**32))
+BYTE_ORDERS: dict[bytes, Literal["little", "big"]] = {b"RIFF": "little", b"RF64": "little", b"FORM": "big"}
+MOST_STRAY_BYTES = 4096
 OGG_HEADER = 27
 OGG_LONGEST_PAGE = OGG_HEADER + 255 + 255 * 255
 
@@ -17,9 +21,23 @@ def ends_early(file: BinaryIO) -> bool:
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     magic = file.read(12)[:4]
-    cut = _wav_ends_early(file, size) if magic in (b"RIFF", b"RF64") else magic == b"OggS" and _ogg_is_cut(file, size)
+    # Some programs count their own 44-byte header as data.
+    cut = (_end_of_audio(file, magic) or 0) > size + 44 or (magic == b"OggS" and _ogg_is_cut(file, size))
     file.seek(0)
     return cut
+
+
+def goes_on(file: BinaryIO) -> bool:
+    """Whether a WAV or AIFF has samples past its stated end, as after a recorder's crash or where two were joined."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    magic = file.read(12)[:4]
+    is_longer = False
+    if (end := _end_of_audio(file, magic)) is not None:
+        # Not all programs pad a chunk of odd length.
+        is_longer = all(_is_audio(file, start, size, magic) for start in {end, end + end % 2})
+    file.seek(0)
+    return is_longer
 
 
 def promised_seconds(container: InputContainer, stream: AudioStream) -> float | None:
@@ -33,19 +51,35 @@ def promised_seconds(container: InputContainer, stream: AudioStream) -> float | 
     return seconds if is_stated or kind in ("flac", "mov", "aiff") else None
 
 
-def _wav_ends_early(file: BinaryIO, size: int) -> bool:
-    long_size = None
-    for _ in range(100):  # A real file has a handful of chunks.
+def _chunks(file: BinaryIO, magic: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """Each chunk's name, start and length, from the file's position on."""
+    for _ in range(100):  # A real file has a handful.
         header = file.read(8)
-        name, length, start = header[:4], int.from_bytes(header[4:], "little"), file.tell()
+        start, length = file.tell(), int.from_bytes(header[4:], BYTE_ORDERS[magic])
+        yield header[:4], start, length
+        file.seek(start + length + length % 2)
+
+
+def _end_of_audio(file: BinaryIO, magic: bytes) -> int | None:
+    """None if the header does not say."""
+    long_size = None
+    for name, start, length in _chunks(file, magic) if magic in BYTE_ORDERS else ():
         if name == b"ds64":
             long_size = int.from_bytes(file.read(16)[8:], "little")
-        if name == b"data":
-            if long_size is None and any(length in sizes for sizes in PLACEHOLDER_SIZES):
-                return False
-            # Some programs count their own 44-byte header as data.
-            return start + (length if long_size is None else long_size) > size + 44
-        file.seek(start + length + length % 2)
+        if name in (b"data", b"SSND"):
+            is_placeholder = long_size is None and (not length or any(length in sizes for sizes in PLACEHOLDER_SIZES))
+            return None if is_placeholder else start + (length if long_size is None else long_size)
+    return None
+
+
+def _is_audio(file: BinaryIO, position: int, size: int, magic: bytes) -> bool:
+    """Whether what follows is anything but further chunks, tags or padding."""
+    file.seek(position)
+    for name, start, length in _chunks(file, magic):
+        if size - start <= MOST_STRAY_BYTES or name.startswith((b"ID3", b"APET")):
+            return False
+        if name in (magic, b"data") or not re.fullmatch(rb"[\w ]{4}", name) or start + length > size:
+            return any(block.strip(b"\0") for block in iter(lambda: file.read(2**20), b""))
     return False
 
 

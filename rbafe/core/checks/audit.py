@@ -11,16 +11,19 @@ import numpy as np
 from tabulate import tabulate
 
 from rbafe.core.audio.hashes import content_hash
-from rbafe.core.audio.reading import AudioFacts
+from rbafe.core.audio.reading import AudioFacts, last_mark, on_unread_tracks
 from rbafe.core.checks.confounds import confounds
+from rbafe.core.checks.kept import what_was_kept
 from rbafe.core.checks.leaks import repeated_audio, speaker_leaks, speakers_across, where
 from rbafe.core.checks.survey import survey_all
 from rbafe.core.corpora.manifest_row import manifest_row
+from rbafe.core.corpora.turns import within
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Recording
 from rbafe.core.settings import DataSettings
-from rbafe.core.targets import TargetError, read_targets
+from rbafe.core.targets import TargetError, impossible_ages, read_targets
 from rbafe.core.task import Task
+from rbafe.core.text.reading import Words, participant_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +44,7 @@ class Audit:
     warnings: tuple[str, ...]
     loaded: tuple[tuple[Recording, float], ...]  # every row as loaded, with its seconds (NaN if unusable)
     cutoff: float | None = None
+    kept: tuple[str, ...] = ()  # whose turns and words
 
     def refuse_if_unfit(self) -> None:
         if self.problems:
@@ -58,13 +62,17 @@ class Audit:
         rows.append(self._summary_row("all", list(range(len(self.facts)))))
         last = "speakers per class" if self.task.classes else self.task.target
         table = tabulate(rows, ["partition", "speakers", "recordings", "hours", last], floatfmt=".2f")
-        return f"{self.corpus.name}{' (synthetic)' * self.corpus.synthetic}\n{table}\n{self._target_line()}".strip()
+        title = self.corpus.name + " (synthetic)" * self.corpus.synthetic
+        return "\n".join(filter(None, [title, table, self._target_line(), *self.kept]))
 
     def table(self) -> "pd.DataFrame":
         """The table as loaded, with `seconds`. Paths are absolute, so it is a manifest wherever it is saved."""
         import pandas as pd  # Here, since a plain check is done in the time that this import takes.
 
-        frame = pd.DataFrame([manifest_row(recording) for recording, _ in self.loaded], dtype=object)
+        any_cut = any(recording.audio.turns is not None for recording, _ in self.loaded)
+        frame = pd.DataFrame([manifest_row(each, beside_cut_rows=any_cut) for each, _ in self.loaded], dtype=object)
+        if self.corpus.problems or not self.task.target:  # What was read of such a corpus might look sound.
+            frame["problem_to_mend"] = frame["problem_to_mend"].fillna("this table is from a check that failed")
         frame = frame.dropna(axis="columns", how="all").drop(columns="seconds", errors="ignore")
         return frame.assign(seconds=[seconds for _, seconds in self.loaded])
 
@@ -89,24 +97,28 @@ class Audit:
             return f"Target: {task.target}, a {task.scale or 'numeric'} score{ends}."
         if len(task.classes) > 2:
             return f"Target: {task.target}, with {len(task.classes)} classes."
-        meaning = "" if self.cutoff is None else f' ("1" is {self.cutoff:g} or more)'
-        return f'Target: {task.target}{meaning}. The positive class is "{task.classes[-1]}".'
+        return f'Target: {task.target}. The positive class is "{task.classes[-1]}". {task.meaning(self.cutoff)}'.strip()
 
 
 def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = False) -> Audit:
-    """Check a corpus's labels, audio and partitions. With `needs_transcripts`, one that is named must exist."""
+    """Check a corpus's labels, audio and partitions. With `needs_transcripts`, one that is named must be readable."""
     problems, notes = list(corpus.problems), list(corpus.notes)
     try:
         task, targets = read_targets(corpus, settings)
     except InputError as error:
         task, targets = Task(""), np.full(len(corpus.recordings), np.nan)
         problems += error.problems if isinstance(error, TargetError) else [str(error)]
+    problems += impossible_ages(corpus) if task.target != "age" else []
     results = survey_all(corpus.recordings)
     kept: dict[int, AudioFacts] = {}
+    words: dict[int, Words] = {}
     unusable = []
     for index, (recording, result) in enumerate(zip(corpus.recordings, results, strict=True)):
-        if needs_transcripts and _lacks_transcript(recording) and not isinstance(result, str):
-            result = f"its transcript, {recording.transcript}, is missing"
+        if needs_transcripts and recording.transcript and not isinstance(result, str):
+            try:
+                words[index] = participant_words(recording, recording.transcript, settings.participant)
+            except InputError as error:
+                result = str(error).removesuffix(".")
         if task.target and np.isnan(targets[index]) and recording.split != "test":
             notes.append(f"Left out {where(recording)}: it has no {task.target}.")
         elif not isinstance(result, str):
@@ -137,13 +149,22 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
         warnings.append(f"{unlabelled} test recordings have no {task.target}: they get predictions, but no score.")
     if lacking := list(filter(_lacks_transcript, recordings)):
         warnings.append(f"{len(lacking)} transcripts are missing, such as that of {where(lacking[0])}.")
-    seconds = [math.nan if isinstance(result, str) else result.seconds for result in results]
     return Audit(
         replace(corpus, recordings=tuple(recordings), notes=tuple(notes)),
         *(task, targets, facts, tuple(problems), tuple(warnings)),
-        loaded=tuple(zip(corpus.recordings, seconds, strict=True)),
+        loaded=tuple(map(_as_loaded, corpus.recordings, results)),
         cutoff=settings.cutoff,
+        kept=what_was_kept(recordings, facts, [words[index] for index in kept if index in words]),
     )
+
+
+def _as_loaded(recording: Recording, result: AudioFacts | str) -> tuple[Recording, float]:
+    """With its turns ending where the file does, as they must in a manifest."""
+    if isinstance(result, str):
+        return recording, math.nan
+    if (turns := recording.audio.turns) and result.overrun > OVERRUN_SECONDS:
+        turns = within(turns, ((0.0, last_mark(turns) - result.overrun),))
+    return replace(recording, audio=replace(recording.audio, turns=turns)), result.seconds
 
 
 def _lacks_transcript(recording: Recording) -> bool:
@@ -183,6 +204,8 @@ def _audio_warnings(recordings: Sequence[Recording], facts: Sequence[AudioFacts]
     for recording, fact in zip(recordings, facts, strict=True):
         if fact.clipped >= CLIPPED_SHARE:
             warnings.append(f"{where(recording)}: {fact.clipped:.1%} of the samples are clipped.")
+        if fact.tracks > 1:
+            warnings.append(f"{where(recording)}: {on_unread_tracks(fact.tracks)}.")
         if fact.overrun > OVERRUN_SECONDS:
             warnings.append(f"{where(recording)}: the marked times run {fact.overrun:.1f} s past the end of the file.")
     return warnings

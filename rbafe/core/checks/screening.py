@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from rbafe.core.checks.sound import bandwidth, excerpt, listen
-from rbafe.core.checks.speech import NOT_SPEECH, Kind, kind_of
+from rbafe.core.checks.speech import NOT_SPEECH, Kind, kind_of, may_be_a_person
+from rbafe.core.checks.vad import hears_speech
 from rbafe.core.errors import AudioError
 
-VERSION = 1  # Raise it with any change to what `measure` gives, since that is cached.
+VERSION = 2  # Raise it with any change to what `measure` gives, since that is cached.
 
 RANGE = (0.02, 0.98)  # the quantiles of the training data that count as usual
 FAMILIAR_SHARE = 0.1  # of the training data: a kind of sound that the model knows
@@ -24,7 +25,10 @@ def measure(signal: np.ndarray, sample_rate: int) -> np.ndarray:
     """(1, 4): the kind of sound, its seconds, its margin over the background in dB, and its bandwidth in Hz."""
     samples = excerpt(signal, sample_rate)
     sound = listen(samples, sample_rate)
-    return np.array([[kind_of(sound), len(signal) / sample_rate, sound.margin, bandwidth(samples, sample_rate)]], "f4")
+    kind = kind_of(sound)
+    if kind == Kind.DOUBTFUL and not may_be_a_person(sound) and not hears_speech(samples, sample_rate):
+        kind = Kind.NOISE
+    return np.array([[kind, len(signal) / sample_rate, sound.margin, bandwidth(samples, sample_rate)]], "f4")
 
 
 def usual(measures: np.ndarray) -> dict[str, Any]:
@@ -49,7 +53,8 @@ def screen(signal: np.ndarray, sample_rate: int, about: Mapping[str, Any]) -> li
 
 
 def _on_kind(kind: Kind, shares: Mapping[str, float] | None) -> Iterator[str]:
-    share = shares[kind.name.lower()] if shares else float(kind == Kind.SPEECH)
+    # Models of 0.3.0 and before counted noise as doubtful.
+    share = shares.get(kind.name.lower(), shares["doubtful"]) if shares else float(kind == Kind.SPEECH)
     if share >= (FAMILIAR_SHARE if kind in (Kind.SPEECH, Kind.VOWEL) else TYPICAL_SHARE):
         return
     if kind in NOT_SPEECH and share < FAMILIAR_SHARE:

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from rbafe.core.checks.sound import Sound
 
-OPEN_VOWEL = 0.65  # a `vowel_share` such as that of /a/
+OPEN_VOWEL, ROUGH_VOWEL = 0.65, 0.55  # a `vowel_share` such as that of /a/, and the least when it is hoarse
 
 
 class Kind(IntEnum):
@@ -15,6 +15,7 @@ class Kind(IntEnum):
     BURSTS = 4
     CRY = 5
     HUM = 6
+    NOISE = 7  # doubtful by these rules, and with no sign of a person
 
 
 NOT_SPEECH = {
@@ -22,6 +23,7 @@ NOT_SPEECH = {
     Kind.BURSTS: "it has only short bursts of sound",
     Kind.CRY: "it is pitched like a cry or a whistle",
     Kind.HUM: "it is a hum or a buzz, steadier than any voice",
+    Kind.NOISE: "no words and no vowel are heard in it",
 }
 
 
@@ -35,6 +37,14 @@ def kind_of(sound: Sound) -> Kind:
         Kind.HUM: _is_hum,
     }
     return next((kind for kind, applies in rules.items() if applies(sound)), Kind.DOUBTFUL)
+
+
+def may_be_a_person(sound: Sound) -> bool:
+    """Among doubtful sounds: a whispered or tearful phrase, or a vowel too rough to keep its pitch."""
+    phrase = sound.phrase >= 1 and sound.reshaping > 5 and sound.articulation >= 0.5 and sound.loud_change < 20
+    held = sound.lasting > 0.9 and sound.loud_change < 4.5 and sound.voice + sound.high_voice > 0.3
+    clear = sound.voice > 1 and sound.periodicity > 0.85 and sound.margin > 10
+    return phrase or (held and (clear or sound.vowel_share > ROUGH_VOWEL))
 
 
 def _is_speech(sound: Sound) -> bool:

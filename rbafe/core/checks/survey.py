@@ -20,7 +20,7 @@ def survey_one(recording: Recording) -> reading.AudioFacts | str:
     if recording.problem:
         return recording.problem
     try:
-        key = "survey", fingerprint(recording.audio)
+        key = "survey", fingerprint(recording.audio), recording.audio.may_overrun
         return reading.AudioFacts(**remembered(key, lambda: asdict(reading.survey(recording.audio))))
     except AudioError as error:  # Not remembered: the cause may be a network drive, and not the file.
         return str(error)

@@ -20,20 +20,20 @@ def main(package: str) -> None:
     parser = make_parser(package, "check", "Audit a corpus before training. It fails if training would refuse it.")
     add_corpus_options(parser)
     parser.add_argument("--manifest", metavar="OUT.csv", type=Path, help="write the table as it was loaded")
+    parser.add_argument("--overwrite", action="store_true", help="replace a table that is already there")
     execute(package, parser, _check)
 
 
 def _check(family: "Family", arguments: Namespace) -> int:
-    from rbafe.core.files import write_text
+    from rbafe.core.commands.written_manifest import require_writable, write_manifest
     from rbafe.core.spreadsheet import to_csv
 
-    dataset, out = settings_from(arguments, family).dataset, arguments.manifest
-    if out and out.exists() and out.resolve() == Path(dataset or "").resolve():
-        raise InputError(f"--manifest would overwrite {out}, which is being checked; give another name.")
+    if out := arguments.manifest:
+        require_writable(out, settings_from(arguments, family).dataset, overwrite=arguments.overwrite)
     check = toolkit_for(family).check(config=arguments.config, **chosen_settings(arguments, family))
     print(check.findings, flush=True)
     if out:
-        write_text(out, to_csv(check.manifest))
+        write_manifest(out, to_csv(check.manifest))
     if check.problems:
         raise InputError(check.conclusion)
     print(check.conclusion)

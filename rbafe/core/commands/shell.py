@@ -3,6 +3,7 @@
 import argparse
 import errno
 import importlib
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -70,6 +71,8 @@ def execute(
     package: str, parser: argparse.ArgumentParser, command: Callable[["Family", argparse.Namespace], int]
 ) -> NoReturn:
     arguments = parser.parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a class's name, as on Windows.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = command(importlib.import_module(f"{package}.settings").FAMILY, arguments)
         sys.stdout.flush()

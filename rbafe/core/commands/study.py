@@ -31,11 +31,11 @@ def _study(catalogue: str, folders: Sequence[str], family: "Family", arguments: 
     from rbafe.core.studies.order import Order
     from rbafe.core.studies.plan import plan_study
     from rbafe.core.studies.report import write_study_report
-    from rbafe.core.training.job import with_absolute_paths
+    from rbafe.core.training.job import for_corpus
     from rbafe.core.training.run_folder import REPORT
 
     # The linear path is the same in every arm, and would hide their differences.
-    settings = with_absolute_paths(settings_from(arguments, family, linear_share=0))
+    settings = for_corpus(family, settings_from(arguments, family, linear_share=0))
     order = Order(
         package=family.name,
         catalogue=catalogue,

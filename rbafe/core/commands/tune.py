@@ -32,26 +32,26 @@ def _tune(family: "Family", arguments: Namespace) -> int:
 
     from rbafe.core.backend import start_quietly
     from rbafe.core.progress import tell
-    from rbafe.core.training.job import prepare, with_absolute_paths
+    from rbafe.core.training.job import for_corpus, prepare
     from rbafe.core.training.run_folder import SEARCH
-    from rbafe.core.tuning.folder import choose_tuned_folder
+    from rbafe.core.tuning.folder import claimed_tuned_folder
     from rbafe.core.tuning.plan import plan_searches
 
-    settings = with_absolute_paths(settings_from(arguments, family))
+    settings = for_corpus(family, settings_from(arguments, family))
     method = _method(family, settings, arguments)
-    folder = choose_tuned_folder(arguments.out, settings, method, overwrite=arguments.overwrite)
-    job = prepare(family, settings)
-    searches = plan_searches(job, method)
-    tell(
-        f"Searching {', '.join(method.space)}, with up to {len(searches) * method.trials * method.inner_folds} "
-        f"networks: {method.trials} trials of {method.inner_folds} inner folds, for {len(searches)} outer."
-    )
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    start_quietly()
-    from rbafe.core.evaluation.wording import results_table
-    from rbafe.core.tuning.tuned_run import tune
+    with claimed_tuned_folder(arguments.out, settings, method, overwrite=arguments.overwrite) as folder:
+        job = prepare(family, settings)
+        searches = plan_searches(job, method)
+        tell(
+            f"Searching {', '.join(method.space)}, with up to {len(searches) * method.trials * method.inner_folds} "
+            f"networks: {method.trials} trials of {method.inner_folds} inner folds, for {len(searches)} outer."
+        )
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        start_quietly()
+        from rbafe.core.evaluation.wording import results_table
+        from rbafe.core.tuning.tuned_run import tune
 
-    record = tune(job, method, searches, folder)
+        record = tune(job, method, searches, folder)
     print(f"\n{results_table(record)}\n\nSaved in {folder}. model.keras is {record['model']}.")
     print(f"The trials and the chosen settings are in {folder / SEARCH}.")
     return 0

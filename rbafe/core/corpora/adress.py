@@ -3,12 +3,14 @@
 import re
 from functools import partial
 
+from rbafe.core.corpora.chat_turns import chat_turns
 from rbafe.core.corpora.collector import Collector, sex_of
 from rbafe.core.corpora.tree import AUDIO, TABLE
-from rbafe.core.corpora.turns import Turns, chat_turns
+from rbafe.core.corpora.turns import Turns
 from rbafe.core.recording import Corpus, Source
 
 SUBSETS = ("all",)
+LANGUAGE = "en"
 HOW_TO_OBTAIN = "Join DementiaBank (TalkBank), then download ADReSS 2020; the test labels are a separate file."
 LAYOUT = """\
   train/Full_wave_enhanced_audio/{cc,cd}/S001.wav   train/transcription/{cc,cd}/S001.cha   train/{cc,cd}_meta_data.txt

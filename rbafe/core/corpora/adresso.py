@@ -5,15 +5,16 @@ from functools import partial
 from pathlib import Path
 
 from rbafe.core.corpora.collector import Collector
-from rbafe.core.corpora.segments import COLUMNS as TURN_COLUMNS
-from rbafe.core.corpora.segments import times_of
 from rbafe.core.corpora.tables import read_table
 from rbafe.core.corpora.tree import AUDIO, TABLE
+from rbafe.core.corpora.turn_files import COLUMNS as TURN_COLUMNS
+from rbafe.core.corpora.turn_files import times_of
 from rbafe.core.corpora.turns import EVERYTHING, Turns, split_turns, without
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Source
 
 SUBSETS = ("diagnosis",)
+LANGUAGE = "en"
 HOW_TO_OBTAIN = "Join DementiaBank (TalkBank), then download ADReSSo 2021; the test labels are separate files."
 LAYOUT = """\
   train/audio/{ad,cn}/adrso024.wav   train/segmentation/{ad,cn}/adrso024.csv   train/adresso-train-mmse-scores.csv
@@ -77,4 +78,4 @@ def _turns(found: Collector, path: Path | None) -> Turns:
     if turns.participant or not turns.interviewer:
         return turns if turns.participant else Turns()
     found.remark("Only the investigator is marked, so the rest is taken as the participant's", path.stem)
-    return Turns(without(EVERYTHING, turns.interviewer), turns.interviewer)
+    return Turns(without(EVERYTHING, turns.interviewer), turns.interviewer, "all but the interviewer's turns")

@@ -5,14 +5,15 @@ from functools import partial
 
 from rbafe.core.corpora.collector import Collector, sex_of
 from rbafe.core.corpora.readings import Line
-from rbafe.core.corpora.segments import times_of
 from rbafe.core.corpora.tables import parse_grid, read_bytes
 from rbafe.core.corpora.tree import AUDIO, TABLE
+from rbafe.core.corpora.turn_files import times_of
 from rbafe.core.corpora.turns import Turns, merged, without
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Source
 
 SUBSETS = ("interview", "reading", "both")
+LANGUAGE = "it"
 HOW_TO_OBTAIN = "Follow the download link, and the terms, in the GitHub repository androidscorpus/data."
 LAYOUT = """\
   {Reading-Task,Interview-Task}/audio/{HC,PT}/01_PF44_3.wav
@@ -92,4 +93,4 @@ def _turns(where: str, cells: list[str]) -> Turns:
         raise InputError(f"{where}: a turn has a start but no end; correct it")
     spans = merged(times_of(start, end, where) for start, end in zip(edges[::2], edges[1::2], strict=True))
     # The file marks only the participant, so the interviewer has what lies between.
-    return Turns(spans, without(((0.0, spans[-1][1]),), spans)) if spans else Turns()
+    return Turns(spans, without(((0.0, spans[-1][1]),), spans), "every marked turn") if spans else Turns()

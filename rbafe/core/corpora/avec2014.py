@@ -5,6 +5,7 @@ from rbafe.core.corpora.tree import AUDIO, TABLE
 from rbafe.core.recording import Corpus, Source
 
 SUBSETS = ("both", "freeform", "northwind")
+LANGUAGE = "de"
 HOW_TO_OBTAIN = "Ask the organisers of the AVEC 2014 challenge for its depression data, under their licence agreement."
 LAYOUT = """\
   {Training,Development,Testing}/{Freeform,Northwind}/203_1_Freeform_video.mp4   (or _audio.mp4, _audio.wav)

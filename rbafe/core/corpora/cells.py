@@ -8,6 +8,7 @@ from rbafe.core.errors import InputError
 from rbafe.core.spreadsheet import unescape
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "-", "–", "—", "--", "?", "."])
+SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\0"))
 _DECIMAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")

@@ -16,7 +16,6 @@ from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Recording, Source, Split
 
 BEST_FIRST = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".opus", ".mp4", ".csv", ".txt", ".cha")  # then archives
-SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
 LISTED = 30  # ids in one note
 
 
@@ -131,10 +130,11 @@ class Collector:
                 problem = str(error).removesuffix(".")
             if marked.participant is None and problem is None:
                 self.remark("Used whole, with any interviewer's speech, as nothing marks who speaks", key)
-        audio = replace(audio, turns=marked.participant)
+        audio = replace(audio, turns=marked.participant, may_overrun=True)
         recording = Recording(
             name, audio, name, speaker or key, key, split, fold, transcript, marked.interviewer, values, problem
         )
+        recording = replace(recording, turns_of=marked.whose)
         if broken_at_source and isinstance(reason := survey_one(recording), str):
             self.notes.append(f"Left out {name}, which is known to be broken at the source: {reason}.")
         else:
@@ -163,7 +163,7 @@ class Collector:
 
 def sex_of(text: str | None, *, female: str = "", male: str = "") -> str | None:
     """One spelling for a sex given as a word, a letter or the corpus's own code."""
-    return {**SEXES, female: "female", male: "male"}.get(cells.class_key(text)) if text else None
+    return {**cells.SEXES, female: "female", male: "male"}.get(cells.class_key(text)) if text else None
 
 
 def whole_id(text: str) -> str:

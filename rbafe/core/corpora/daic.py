@@ -8,10 +8,10 @@ from pathlib import Path
 from rbafe.core.audio.archives import read_member
 from rbafe.core.corpora import cells
 from rbafe.core.corpora.collector import Collector, sex_of, whole_id
-from rbafe.core.corpora.segments import COLUMNS as TURN_COLUMNS
-from rbafe.core.corpora.segments import times_of
 from rbafe.core.corpora.tables import MissingColumnError, parse_table, read_bytes
 from rbafe.core.corpora.tree import AUDIO
+from rbafe.core.corpora.turn_files import COLUMNS as TURN_COLUMNS
+from rbafe.core.corpora.turn_files import times_of
 from rbafe.core.errors import InputError
 from rbafe.core.limits import MAX_TABLE_BYTES
 from rbafe.core.memo import file_state, remembered
@@ -98,6 +98,8 @@ def _spoken(transcript: Source) -> list[tuple[str, Span]] | None:
 
 
 def _parse(data: bytes, where: str) -> list[tuple[str, Span]] | None:
+    if b"\0" not in data:  # Stray bytes in the words, which are not read, would leave the encoding in doubt.
+        data = data.decode("ascii", "ignore").encode()
     try:
         table = parse_table(data, where, TRANSCRIPT_COLUMNS, need=["start", "end", "speaker"])
     except MissingColumnError:

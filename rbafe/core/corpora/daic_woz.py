@@ -10,6 +10,7 @@ from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus
 
 SUBSETS = ("all",)
+LANGUAGE = "en"
 HOW_TO_OBTAIN = "Apply to the USC Institute for Creative Technologies, and sign its licence for DAIC-WOZ."
 LAYOUT = """\
   {train,dev,test}_split_Depression_AVEC2017.csv   full_test_split.csv (if you have it)
@@ -40,5 +41,5 @@ def _turns(found: Collector, person: str, session: daic.Session) -> Turns:
     turns = split_turns(((speaker, (start + lead, end + lead)) for speaker, (start, end) in spoken), "participant")
     if gap := INTERRUPTIONS.get(person):
         found.notes.append(f"Session {person}: an interruption, from {gap[0]:g} to {gap[1]:g} s, is left out.")
-        return Turns(without(turns.participant or (), (gap,)), without(turns.interviewer, (gap,)))
+        return Turns(without(turns.participant or (), (gap,)), without(turns.interviewer, (gap,)), turns.whose)
     return turns

@@ -14,6 +14,7 @@ from rbafe.core.recording import Corpus
 from rbafe.core.settings import DataSettings
 from rbafe.core.signal.synthetic import RATE, synthetic_voice
 
+LANGUAGE = "en"
 SPEAKERS, TEST_SPEAKERS, CLIPS = 48, 16, 2
 TOP_SCORE = 24
 SUBJECTS = ["the boy", "the girl", "the mother", "the dog"]

@@ -9,6 +9,7 @@ from rbafe.core.corpora.turns import Turns, split_turns
 from rbafe.core.recording import Corpus
 
 SUBSETS = ("all",)
+LANGUAGE = "en"
 HOW_TO_OBTAIN = "Apply to the USC Institute for Creative Technologies, and sign its licence for the Extended DAIC."
 LAYOUT = """\
   labels/{train,dev,test}_split.csv

@@ -9,6 +9,7 @@ from rbafe.core.corpora.tree import AUDIO
 from rbafe.core.recording import Corpus, Source
 
 SUBSETS = ("raw", "denoised")
+LANGUAGE = "zh"
 HOW_TO_OBTAIN = "Follow the download link in the GitHub repository speechandlanguageprocessing/ICASSP2022-Depression."
 LAYOUT = "  {t_1,v_1}/{positive,neutral,negative}.wav and new_label.txt   (or train/1/ and validation/1/)"
 CUTOFF = 53

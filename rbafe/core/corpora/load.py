@@ -2,21 +2,46 @@
 
 import importlib
 import os
+from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from rbafe.core.corpora.collector import Collector
 from rbafe.core.corpora.manifest import read_manifest
+from rbafe.core.corpora.missing import without_missing_codes
 from rbafe.core.corpora.tree import Tree
 from rbafe.core.errors import InputError, nearest
 from rbafe.core.recording import Corpus
 from rbafe.core.settings import DataSettings
+from rbafe.core.text.reading import load_chat
 
 CORPUS_NAMES = ("demo", "avec2014", "modma", "daic_woz", "e_daic", "eatd", "androids", "adress", "adresso", "pitt")
 
 
 def load_corpus(settings: DataSettings) -> Corpus:
     """The corpus that `settings.dataset` names: the demo, a known corpus or a manifest."""
+    return without_missing_codes(_load(settings), settings.missing)
+
+
+def public_name(corpus: str) -> str:
+    """For a model, which is passed on. A manifest's name may tell of a clinic or a patient."""
+    return corpus if corpus in CORPUS_NAMES else "its owner's own recordings"
+
+
+def declared_languages(settings: DataSettings) -> list[str]:
+    """Those that the corpus, its rows or its CHAT transcripts declare, the commonest first."""
+    if settings.dataset in CORPUS_NAMES:
+        return [importlib.import_module(f"rbafe.core.corpora.{settings.dataset}").LANGUAGE]
+    languages: Counter[str | None] = Counter()
+    for recording in _load(settings).recordings:
+        with suppress(InputError):  # The audit reports it.
+            chat = load_chat(recording.transcript)
+            languages[recording.language or (chat.language if chat else None)] += 1
+    return [language for language, _ in languages.most_common() if language]
+
+
+def _load(settings: DataSettings) -> Corpus:
     dataset = settings.dataset
     if not dataset:
         raise InputError(f"Give --dataset: a manifest, or one of {', '.join(CORPUS_NAMES)}.")
@@ -40,7 +65,7 @@ def load_corpus(settings: DataSettings) -> Corpus:
 
 
 def _load_named(name: str, settings: DataSettings) -> Corpus:
-    """Each corpus is a module with `load`, its SUBSETS (the default first), HOW_TO_OBTAIN and LAYOUT."""
+    """Each corpus is a module with `load`, its SUBSETS (the default first), LANGUAGE, HOW_TO_OBTAIN and LAYOUT."""
     module = importlib.import_module(f"rbafe.core.corpora.{name}")
     subset = (settings.subset or module.SUBSETS[0]).lower()
     if subset not in module.SUBSETS:
@@ -58,4 +83,4 @@ def _load_named(name: str, settings: DataSettings) -> Corpus:
             f"Then pass its folder as --data DIR, or put it in $RBAFE_DATA/{name} or data/{name}. "
             f"The layout expected, at any depth:\n{module.LAYOUT}"
         )
-    return corpus
+    return replace(corpus, recordings=tuple(replace(each, language=module.LANGUAGE) for each in corpus.recordings))

@@ -3,20 +3,21 @@
 import math
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rbafe.core.corpora import cells
-from rbafe.core.corpora.segments import read_segments, span_of
-from rbafe.core.corpora.speakers import lookalike_speakers, one_spelling_per_speaker
+from rbafe.core.corpora.manifest_turns import TurnMarks, file_at
+from rbafe.core.corpora.speaker_checks import repeated_people, suspect_ids
+from rbafe.core.corpora.speakers import one_spelling_per_speaker
 from rbafe.core.corpora.tables import Names, Row, read_table
-from rbafe.core.corpora.turns import EVERYTHING, Spans, Turns, chat_turns, merged, within
+from rbafe.core.corpora.turns import EVERYTHING, Spans, within
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Recording, Source, Split
 from rbafe.core.settings import DataSettings
+from rbafe.core.text.chat import language_code
 
 # A bare "id" is no name for the speaker: it often numbers the rows, and would then leak people across splits.
 STRUCTURE: Names = {
@@ -37,6 +38,8 @@ STRUCTURE: Names = {
     "turns": (),
     "interviewer_turns": (),
     "member": (),
+    "spoken_language": (),
+    "problem_to_mend": (),  # what `check` found wrong with the row, so that its table does not pass either
     "relative_to": (),  # the folder that the row's paths start from, if not the manifest's own
 }
 VALUES: Names = {"label": ("labels",), "score": ("scores",), "sex": ("gender",), "age": ("age_years",)}
@@ -45,6 +48,7 @@ SPLITS: dict[str, Split] = {
     **dict.fromkeys(["dev", "devel", "develop", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+MEND = " (once that is mended, empty the row's problem_to_mend cell)"
 CHANNELS = {"left": 0, "l": 0, "right": 1, "r": 1}
 
 
@@ -62,7 +66,8 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
             f'{path.name} has no "speaker" column, so one person could be in both training and test. Add it or, '
             "if every row is a different person, pass --set one_recording_per_speaker=true."
         )
-    recordings = [_recording(row, path.absolute().parent, settings) for row in table.rows]
+    marks = TurnMarks(table.rows, path.absolute().parent, settings)
+    recordings = [_recording(row, marks) for row in table.rows]
     if "speaker" not in table.columns and settings.one_recording_per_speaker:
         recordings = [replace(each, speaker=each.name.replace("\\", "/")) for each in recordings]
         notes: list[str] = []
@@ -73,15 +78,16 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
         filled = {column for row in table.rows for column in row.cells}
         notes += [f'The "{column}" column is empty.' for column in table.columns if column not in filled]
         problems = _row_problems(table.rows, recordings)
-        problems += lookalike_speakers(recordings) if "speaker" in table.columns else []
-    unmarked = [each for each in recordings if _is_chat(each.transcript) and each.audio.turns is None]
-    if unmarked and settings.participant_only:
-        notes.append(f"{len(unmarked)} CHAT transcripts give no times for the participant, so all their audio is used.")
+        problems += (
+            suspect_ids(recordings, settings) if "speaker" in table.columns else repeated_people(recordings, settings)
+        )
+        recordings = marks.refusing_the_uncut(recordings)
+        notes += marks.notes(recordings)
     return Corpus(path.name, tuple(_sessions_per_speaker(recordings)), tuple(notes), tuple(problems))
 
 
-def _recording(row: Row, folder: Path, settings: DataSettings) -> Recording:
-    name, folder = row.cells.get("path", ""), folder / row.cells.get("relative_to", "")
+def _recording(row: Row, marks: TurnMarks) -> Recording:
+    name, folder = row.cells.get("path", ""), marks.folder_of(row)
     recording = Recording(
         name,
         Source(folder),
@@ -91,31 +97,28 @@ def _recording(row: Row, folder: Path, settings: DataSettings) -> Recording:
         split=SPLITS.get(cells.folded(row.cells.get("split", ""))),
         fold=_identifier(row.cells.get("fold")),
         values={column: cell for column, cell in row.cells.items() if column not in STRUCTURE},
+        participant=row.cells.get("segments_speaker"),
     )
     try:
         if row.problem or not name:
             raise InputError(row.problem or "the path is empty; fill it in, or delete the row")
-        recording = replace(recording, audio=Source(_file(name, folder), row.cells.get("member")))
+        recording = replace(recording, audio=Source(file_at(name, folder), row.cells.get("member")))
         if "transcript" in row.cells:
-            recording = replace(recording, transcript=_file(row.cells["transcript"], folder))
-        turns = _turns(row.cells, recording, folder, settings)
-        kept = turns.participant if settings.participant_only else None
+            recording = replace(recording, transcript=file_at(row.cells["transcript"], folder))
+        if problem := row.cells.get("problem_to_mend"):
+            raise InputError(problem.removesuffix(MEND) + MEND)
+        turns = marks.turns(row, recording)
+        kept = turns.participant
         if window := _window(row.cells):
             kept = within(EVERYTHING if kept is None else kept, window)
         audio = replace(recording.audio, channel=_channel(row.cells.get("channel")), turns=kept)
-        return replace(recording, audio=audio, interviewer_turns=within(turns.interviewer, window or EVERYTHING))
+        interviewer, language = (
+            within(turns.interviewer, window or EVERYTHING),
+            _language(row.cells.get("spoken_language")),
+        )
+        return replace(recording, audio=audio, interviewer_turns=interviewer, turns_of=turns.whose, language=language)
     except InputError as error:
         return replace(recording, problem=str(error).removesuffix("."))
-
-
-def _file(cell: str, folder: Path) -> Path:
-    if re.match(r"[A-Za-z][\w+.-]+://", cell):
-        raise InputError("it is a URL, and only files are read; download it and give its path")
-    # Windows copies a path with quotes and backslashes, and macOS may store its accents apart from their letters.
-    text = cell.strip('"').replace("\\", "/")
-    forms = [text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)]
-    paths = [folder / os.path.expanduser(form) for form in dict.fromkeys(forms)]  # noqa: PTH111 (Path's can raise)
-    return next(filter(os.path.exists, paths), paths[0])
 
 
 def _identifier(cell: str | None) -> str | None:
@@ -126,33 +129,10 @@ def _identifier(cell: str | None) -> str | None:
     return whole[1] if whole else cells.folded(cell)
 
 
-def _is_chat(transcript: Path | None) -> bool:
-    return transcript is not None and transcript.suffix.lower() == ".cha"
-
-
-def _turns(row: Mapping[str, str], recording: Recording, folder: Path, settings: DataSettings) -> Turns:
-    participant = row.get("segments_speaker", settings.participant)
-    if "turns" in row or "interviewer_turns" in row:
-        kept = _listed_spans(row["turns"]) if "turns" in row else None
-        return Turns(kept, _listed_spans(row.get("interviewer_turns", "")))
-    if not settings.participant_only:
-        return Turns()
-    if "segments" in row:
-        path = _file(row["segments"], folder)
-        return read_segments(path, audio=recording.audio.path, participant=participant, speaker=recording.speaker)
-    if recording.transcript and _is_chat(recording.transcript):
-        return chat_turns(recording.transcript, participant or "PAR")
-    return Turns()
-
-
-def _listed_spans(cell: str) -> Spans:
-    """Turns as `check --manifest` writes them: "1.5-4 7-9.25", where the last may have no end."""
-    spans = []
-    for turn in cell.split():
-        start, _, end = turn.partition("-")
-        begins, ends = span_of(start, end or start, "turns")
-        spans.append((begins, ends if end or not turn.endswith("-") else math.inf))
-    return merged(spans)
+def _language(cell: str | None) -> str | None:
+    if cell and not language_code(cell):
+        raise InputError(f'spoken_language "{cell}" is not understood; give a code such as en, es or zh')
+    return cell and language_code(cell)
 
 
 def _window(row: Mapping[str, str]) -> Spans | None:

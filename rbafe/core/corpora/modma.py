@@ -8,6 +8,7 @@ from rbafe.core.recording import Corpus, Source
 
 TASKS = {"interview": range(1, 19), "passage": range(19, 20), "words": range(20, 26), "pictures": range(26, 30)}
 SUBSETS = ("all", *TASKS)
+LANGUAGE = "zh"
 HOW_TO_OBTAIN = "Register with the MODMA project at Lanzhou University, sign its licence, and download the audio set."
 LAYOUT = """\
   subjects_information_audio_lanzhou_2015.xlsx

@@ -4,15 +4,18 @@ import re
 from functools import partial
 from pathlib import Path
 
-from rbafe.core.chat import Chat, read_chat
 from rbafe.core.corpora import cells
+from rbafe.core.corpora.chat_turns import timed_turns
 from rbafe.core.corpora.collector import Collector, sex_of, whole_id
 from rbafe.core.corpora.tree import AUDIO
-from rbafe.core.corpora.turns import Turns, timed_turns
+from rbafe.core.corpora.turns import Turns
 from rbafe.core.errors import InputError
 from rbafe.core.recording import Corpus, Source
+from rbafe.core.text.reading import load_transcript
+from rbafe.core.text.transcript import Transcript
 
 SUBSETS = ("cookie", "fluency", "recall", "sentence")
+LANGUAGE = "en"
 HOW_TO_OBTAIN = "Join DementiaBank (TalkBank), then download the English Pitt corpus: its transcripts and its media."
 LAYOUT = "  {Control,Dementia}/cookie/001-0.cha   {Control,Dementia}/cookie/001-0.mp3   (in one tree or two)"
 # Other diagnoses, such as MCI and Vascular, get no label; `diagnosis` keeps them for --target.
@@ -28,7 +31,7 @@ def load(found: Collector) -> Corpus:
         if not group and not transcript:  # Flattened media take the folder of their transcript.
             transcript = next(filter(None, (transcripts.pop((visit, name), None) for name in FOLDERS)), None)
         try:
-            chat = read_chat(transcript) if transcript else None
+            chat = load_transcript(transcript) if transcript else None
         except InputError as error:
             found.problems.append(str(error))
             continue
@@ -65,7 +68,7 @@ def _visits(found: Collector, extension: str) -> dict[tuple[str, str], Path]:
     return found.one_each(files)
 
 
-def _header(chat: Chat | None) -> dict[str, str]:
+def _header(chat: Transcript | None) -> dict[str, str]:
     if chat is None or (person := chat.participants.get("PAR")) is None:
         return {}
     values = {

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import replace
 
 from rbafe.core.corpora import cells
@@ -31,17 +30,3 @@ def one_spelling_per_speaker(recordings: list[Recording]) -> tuple[list[Recordin
     }
     notes = [f'Speaker "{other}" is read as "{name}".' for other, name in first.items() if other != name]
     return [replace(each, speaker=first[each.speaker]) for each in recordings], notes
-
-
-def lookalike_speakers(recordings: Sequence[Recording]) -> list[str]:
-    """Within one corpus, ids that are alike could as well be two people, so the user must say."""
-    first: dict[tuple[str, ...], Recording] = {}
-    problems = {}
-    for each in recordings:
-        other = first.setdefault(likeness(each.speaker), each)
-        if other.speaker != each.speaker and each.speaker not in problems:
-            problems[each.speaker] = (
-                f'{each.origin}: speaker "{each.speaker}" differs from "{other.speaker}" ({other.origin}) only in '
-                "leading zeros or punctuation; use one spelling for one person, or clearly different ids for two."
-            )
-    return list(problems.values())

@@ -1,9 +1,11 @@
 """The one reader of tables: manifests, files of turns and every corpus's label files, as people save them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rbafe.core.audio.formats import MEDIA
 from rbafe.core.corpora import cells
 from rbafe.core.corpora.readings import Line, Reading, filled, head, readings
 from rbafe.core.errors import InputError
@@ -71,7 +73,7 @@ def parse_table(data: bytes, where: str, names: Names, *, need: Sequence[str]) -
             raise InputError(f'{where}, row {start}: there are two "{name}" columns; rename or delete one.')
     lines = list(filled(reading, where))
     header = next(line for number, line in lines if number == start)
-    body = [(n, line) for n, line in lines if n > start and line != header and not _is_remark(line)]
+    body = [(n, line) for n, line in lines if n > start and line != header and not _is_remark(line, len(header))]
     columns = _numbered(columns)
     return Table(tuple(filter(None, columns)), tuple(_rows(body, columns, reading.delimiter, where)))
 
@@ -87,7 +89,7 @@ def parse_grid(data: bytes, where: str) -> list[Line]:
     return [
         (number, [cells.with_decimal_point(cell) if cells.has_decimal_comma(cell) else cell for cell in line])
         for number, line in lines
-        if not _is_remark(line)
+        if not line[0].startswith("#")
     ]
 
 
@@ -111,8 +113,14 @@ def _numbered(columns: list[str]) -> list[str]:
     return numbered
 
 
-def _is_remark(line: list[str]) -> bool:
-    return line[0].startswith("# ") or (line[0].startswith("#") and not any(line[1:]))
+def _is_remark(line: list[str], columns: int) -> bool:
+    """A line that fills the columns as a row does is one, even if its id starts with "#"."""
+    filled_cells = sum(map(bool, line))
+    return line[0].startswith("#") and (filled_cells == 1 or filled_cells <= columns / 2) and not _names_a_file(line)
+
+
+def _names_a_file(line: list[str]) -> bool:
+    return any(re.search(rf"{MEDIA}$", cell, re.IGNORECASE) for cell in line)
 
 
 def _rows(body: list[Line], columns: list[str], delimiter: str, where: str) -> Iterator[Row]:
@@ -122,19 +130,24 @@ def _rows(body: list[Line], columns: list[str], delimiter: str, where: str) -> I
         for index, cell in enumerate(line)
         if cells.has_decimal_comma(cell) and not cells.may_be_thousands(cell)
     }
-    header = tuple(columns)
+    with_plus = {index for _, line in body for index, cell in enumerate(line) if cell and not cell.strip("+")}
+    header, some_marked = tuple(columns), not all(line[0].startswith("# ") for _, line in body)
     commas_are_decimal = delimiter == ";" or bool(with_commas)
     for number, line in body:
         problem = None
         if delimiter and any(line[len(columns) :]):
             problem = f'it has more cells than the header; put quotes around any cell that holds "{delimiter}"'
+        elif some_marked and line[0].startswith("# "):
+            problem = 'it starts with "# ", so it may be data or a comment; delete the row, or the "#"'
         values = {}
         for index, (name, cell) in enumerate(zip(columns, line, strict=False)):
             if commas_are_decimal and cells.has_decimal_comma(cell):
                 cell = cells.with_decimal_point(cell)
             elif index in with_commas and cells.may_be_thousands(cell):
                 problem = f'{name} "{cell}" could be a decimal or thousands among decimal commas; use one style'
-            if name and cell.lower() not in cells.MISSING:
+            if name and index in with_plus and cell in ("-", "–", "—", "−"):
+                values[name] = "-"  # Beside "+" it is a result, and no missing value.
+            elif name and cell.lower() not in cells.MISSING:
                 values[name] = cell
         if values or problem:
             yield Row(f"{where}, row {number}", values, header, problem)

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
-from rbafe.core.chat import Chat, read_chat
 from rbafe.core.recording import Span
 
 Spans = tuple[Span, ...]
@@ -16,6 +14,7 @@ EVERYTHING: Spans = ((0.0, math.inf),)
 class Turns:
     participant: Spans | None = None  # None: not known, so everything is kept
     interviewer: Spans = ()
+    whose: str = ""  # how the participant's were picked out, for the check to print
 
 
 def merged(spans: Iterable[Span]) -> Spans:
@@ -55,16 +54,5 @@ def split_turns(spoken: Iterable[tuple[str, Span]], participant: str) -> Turns:
     return Turns(
         merged(span for speaker, span in pairs if speaker == participant),
         merged(span for speaker, span in pairs if speaker != participant),
+        f'the turns of "{participant}"',
     )
-
-
-def chat_turns(path: Path, participant: str = "PAR") -> Turns:
-    return timed_turns(read_chat(path), participant)
-
-
-def timed_turns(chat: Chat, participant: str = "PAR") -> Turns:
-    """Turns from a CHAT transcript's time marks; not known if none of the participant's lines has one."""
-    turns = split_turns(
-        ((line.speaker.upper(), line.span) for line in chat.utterances if line.span), participant.upper()
-    )
-    return turns if turns.participant else Turns(None, turns.interviewer)

@@ -28,7 +28,8 @@ def covariate_table(audit: Audit, named: Sequence[str] = ()) -> pd.DataFrame:
             hint = nearest(column, allowed) if allowed else "add it."
             raise InputError(f'{audit.corpus.name} has no values in a column "{name}", named in `covariates`; {hint}')
         columns.append(column)
-    table = pd.DataFrame({column: _typed(values[column]) for column in columns}, index=values.index)
+    people = pd.DataFrame([(each.speaker, each.session or "") for each in audit.corpus.recordings])
+    table = pd.DataFrame({column: _filled(_typed(values[column]), people) for column in columns}, index=values.index)
     return table.loc[:, table.nunique() > 1]
 
 
@@ -43,9 +44,23 @@ def subgroups(audit: Audit, tested: np.ndarray) -> dict[str, np.ndarray]:
         cuts = ages.quantile(np.arange(1, AGE_BANDS) / AGE_BANDS).to_numpy()
         for _, band in table.age.dropna().groupby(np.searchsorted(cuts, table.age.dropna())):
             groups[f"age {band.min():g} to {band.max():g}"] = band.index.to_numpy()
+    for column in USUAL:
+        if any(name.startswith(column) for name in groups) and table[column].isna().any():
+            groups[f"{column} not given"] = table.index[table[column].isna()].to_numpy()
     return groups
 
 
+def _filled(column: pd.Series, people: pd.DataFrame) -> pd.Series:
+    """What is given once holds for the whole session, and for the person if it is not seen to change."""
+    speakers, sessions = people[0], people[1]
+    varies = column.name not in USUAL and column.groupby(speakers).nunique().max() > 1
+    for groups in [column.groupby([speakers, sessions]), *([] if varies else [column.groupby(speakers)])]:
+        column = column.fillna(groups.transform("first").where(groups.transform("nunique") == 1))
+    return column
+
+
 def _typed(texts: pd.Series) -> pd.Series:
+    if texts.name == "sex":
+        texts = texts.map(lambda text: text[0] if cells.folded(text) in cells.SEXES else text, na_action="ignore")
     numbers = texts.map(cells.as_number, na_action="ignore").astype(float)
     return numbers if numbers.count() > texts.count() / 2 else texts.map(cells.folded, na_action="ignore")

@@ -83,8 +83,24 @@ def pooled(rows: pd.DataFrame, keys: list[str], task: Task, *, vote: bool = Fals
 
 
 def per_session(rows: pd.DataFrame, task: Task, *, vote: bool) -> pd.DataFrame:
-    """With no session given, a speaker's recordings that share a truth are one."""
-    return pooled(rows, ["seed", "speaker", "session", "truth"], task, vote=vote)
+    return pooled(with_sessions(rows), ["seed", "speaker", "session"], task, vote=vote)
+
+
+def unnamed_sessions(rows: pd.DataFrame) -> str | None:
+    """What stands in for a session that is not given: the "speaker" or, if anyone's truth varies, the "recording".
+
+    Pooling the recordings that share a truth would tell the model which of them belong together.
+    """
+    unnamed = rows[rows.session == ""]
+    if unnamed.empty:
+        return None
+    return "recording" if unnamed.groupby("speaker").truth.nunique().max() > 1 else "speaker"
+
+
+def with_sessions(rows: pd.DataFrame) -> pd.DataFrame:
+    if unnamed_sessions(rows) != "recording":
+        return rows
+    return rows.assign(session=rows.session.where(rows.session != "", "recording " + rows.position.astype(str)))
 
 
 def for_export(rows: pd.DataFrame, task: Task) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rbafe.core.checks.audit import audit
 from rbafe.core.configuration import checked
-from rbafe.core.corpora.load import load_corpus
+from rbafe.core.corpora.load import declared_languages, load_corpus
 from rbafe.core.evaluation import transfer
 from rbafe.core.evaluation.covariates import covariate_table
 from rbafe.core.evaluation.overlap import refuse_hidden_overlap
@@ -20,13 +20,22 @@ from rbafe.core.training.job import Job, findings, read_all_words, with_absolute
 
 def prepare_transfer(saved: SavedRun, chosen: Mapping[str, Any], *, same_scale: bool) -> tuple[Job, transfer.Transfer]:
     family, run, settings = saved.family, read_record(saved.model.parent), _settings(saved, chosen)
-    refuse_hidden_overlap(run["corpus"], chosen["dataset"])
+    refuse_hidden_overlap(run, chosen["dataset"])
+    if family.needs_words(settings):
+        declared = declared_languages(settings)
+        settings = settings.model_copy(
+            update={"language": declared[0]} if declared and "language" not in chosen else {}
+        )
+        for language in filter(None, [*declared, chosen.get("language")]):
+            family.require_language(saved, language)
     corpus, trained = transfer.undivided(load_corpus(settings)), Task.from_record(run["task"])
     settings = settings.model_copy(update={"target": settings.target or transfer.likeliest_target(trained, corpus)})
     found = audit(corpus, settings, needs_transcripts=family.needs_words(settings))
     tell(findings(found))
     found.refuse_if_unfit()
-    reading = transfer.plan_transfer(trained, found.task, same_scale=same_scale, positive_given=bool(settings.positive))
+    # The "0" and "1" of a cutoff have nothing to do with a label's.
+    is_settled = bool(settings.positive) or (settings.cutoff is None) != (saved.settings.cutoff is None)
+    reading = transfer.plan_transfer(trained, found.task, same_scale=same_scale, positive_given=is_settled)
     found, notes = transfer.without_heard(run, found, different_people=settings.different_people)
     covariate_table(found, settings.covariates)
     plan = transfer.plan_controls(found, settings)

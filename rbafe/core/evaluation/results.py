@@ -9,7 +9,7 @@ from rbafe.core.evaluation.controls import Control, control_rows
 from rbafe.core.evaluation.covariates import subgroups
 from rbafe.core.evaluation.intervals import measure
 from rbafe.core.evaluation.metrics import metric_names
-from rbafe.core.evaluation.predictions import per_session, scored
+from rbafe.core.evaluation.predictions import per_session, scored, unnamed_sessions, with_sessions
 from rbafe.core.evaluation.verdict import judge
 from rbafe.core.training.job import Job
 
@@ -34,7 +34,7 @@ def scrutiny(
     rows: pd.DataFrame, job: Job, controls: Sequence[Control], metrics: Sequence[str], *, trained_here: bool = True
 ) -> dict[str, Any]:
     """`groups`, `controls` and `verdict`, on a few metrics of which the first decides."""
-    task, vote, rows = job.audit.task, job.settings.pooling == "vote", scored(rows)
+    task, vote, rows = job.audit.task, job.settings.pooling == "vote", with_sessions(scored(rows))
     groups = {
         name: rows[rows.position.isin(members)]
         for name, members in subgroups(job.audit, rows.position.unique()).items()
@@ -64,11 +64,12 @@ def main_metrics(job: Job) -> list[str]:
     return metric_names(job.audit.task)[:2]
 
 
-def _counts(rows: pd.DataFrame, job: Job) -> dict[str, int]:
+def _counts(rows: pd.DataFrame, job: Job) -> dict[str, Any]:
     once = rows.drop_duplicates("position").assign(seed=0)
     return {
         "speakers": once.speaker.nunique(),
         "sessions": len(per_session(once, job.audit.task, vote=False)),
         "recordings": len(once),
         "seeds": rows.seed.nunique(),
+        "unnamed_sessions": unnamed_sessions(rows),
     }

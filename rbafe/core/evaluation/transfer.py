@@ -13,10 +13,9 @@ from rbafe.core.errors import InputError
 from rbafe.core.evaluation.overlap import shared_speakers
 from rbafe.core.recording import Corpus
 from rbafe.core.settings import Settings
-from rbafe.core.task import Task
+from rbafe.core.task import Task, lower_is_worse
 from rbafe.core.training.splits import Plan, make_plan
 
-LOWER_IS_WORSE = {"mmse", "moca"}
 MOST_NAMED = 10
 
 Answers = dict[str, np.ndarray]
@@ -139,7 +138,7 @@ def in_own_terms(table: pd.DataFrame, given: Answers, trained: Task) -> pd.DataF
 
 
 def _lower_is_worse(task: Task) -> bool:
-    return not task.classes and (task.scale or task.target).lower() in LOWER_IS_WORSE
+    return not task.classes and lower_is_worse(task.scale or task.target)
 
 
 def _kind(task: Task) -> str:

@@ -126,14 +126,15 @@ def _in_words(
         reasons.append(f"The best control is {best['title']}, with {_figure(best, metric)}. {_against(best, metric)}")
     for name in verdict["shortcuts"]:
         control = controls[name]
+        if not verdict["beats_chance"]:
+            bearing = "The model is not shown to have learnt even that, but another could."
+        elif favours(control["model_minus_control"], metric) > 0:
+            bearing = "The model does better, but part of its result may come from this."
+        else:
+            bearing = "That could account for all of the model's result."
         reasons.append(
             f"Shortcut: {task.target} can be predicted from {EXPLAINED.get(name, control['title'])} alone, with "
-            f"{_figure(control, metric)}. "
-            + (
-                "The model does better, but part of its result may come from this."
-                if favours(control["model_minus_control"], metric) > 0
-                else "That could account for all of the model's result."
-            )
+            f"{_figure(control, metric)}. {bearing}"
         )
     return {"headline": headline, "reasons": reasons}
 
@@ -145,13 +146,20 @@ def _on_chance(metric: str, own: Standing, constant: Standing, task: Task, speak
         f"{'chance' if metric in CHANCE else 'a constant'} has {chance:.3f}. The permutation test by speaker gives "
         f"p = {own['p_value']:.2g}."
     ]
-    if metric not in CHANCE and own["p_value"] <= SIGNIFICANCE and not own["beats_chance"]:
-        reasons.append("It orders speakers better than chance, but its errors are not clearly below the constant's.")
+    if failed := why_not_beaten(own, metric):
+        reasons.append(f"That passes, but to beat chance the interval must too, and {failed}.")
     if own["beats_chance"] and "uar" in own["results"] and own["results"]["uar"]["low"] <= 1 / task.outputs:
         reasons.append(
             f"It orders speakers well, but its decisions may be no better than chance: {_figure(own, 'uar')}."
         )
     return reasons
+
+
+def why_not_beaten(predictor: Standing, metric: str) -> str:
+    """Where the p-value alone would say that it beats chance."""
+    if predictor["beats_chance"] or predictor["p_value"] is None or predictor["p_value"] > SIGNIFICANCE:
+        return ""
+    return f"the interval is not clear of {'chance' if metric in CHANCE else 'the constant'}"
 
 
 def _against(control: Standing, metric: str) -> str:

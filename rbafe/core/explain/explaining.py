@@ -86,6 +86,7 @@ def _explained(model: "TrainedModel", heard: "Scorable", recording: Given) -> Ex
         probability=probability,
         note=heard.note,
         unit=f'log-odds of "{task.classes[explainer.towards]}"' if task.classes else f"points of {task.target}",
+        class_meaning=task.meaning(model.settings.cutoff),
         synthetic=model.about["synthetic"],
         **found,
     )

@@ -43,6 +43,7 @@ class Explanation:
     gates: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["time"]), repr=False)
     spikes: np.ndarray | None = field(default=None, repr=False)
     spike_times: np.ndarray | None = field(default=None, repr=False)
+    class_meaning: str = ""  # what "0" and "1" stand for, if a cutoff made them
     synthetic: bool = False  # The model was trained on the demo's voices.
 
     def save(self, path: str | os.PathLike[str] | None = None) -> Path:

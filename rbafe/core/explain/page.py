@@ -8,6 +8,7 @@ import pandas as pd
 
 from rbafe.core.explain.explanation import Explanation
 from rbafe.core.explain.figures import LOWERS, RAISES, features_figure, gates_figure, signed, time_figure
+from rbafe.core.files import last_part
 from rbafe.core.report.page import as_svg, render
 from rbafe.core.report.template import PAGE
 
@@ -29,7 +30,7 @@ without it. Effects describe this model, not the speaker, and they need not add 
 """
 )
 
-_UNEXPLAINED = '<h2>{{ name | private }}</h2>\n<p class="lead">No prediction: {{ reason | private }}.</p>'
+_UNEXPLAINED = '<h2>{{ name }}</h2>\n<p class="lead">No prediction: {{ reason | private }}.</p>'
 
 # The classes keep MathJax from reading a user's dollar signs as a formula.
 _FRAGMENT = """\
@@ -37,8 +38,8 @@ _FRAGMENT = """\
 <img alt="Figure: {{ about }}" style="max-width: 100%" src="data:image/svg+xml;base64,{{ images[name] }}">
 {% endmacro %}
 <div class="tex2jax_ignore mathjax_ignore">
-<h2>{{ it.path | private or "The recording" }}</h2>
-<p class="lead">{{ lead }}</p>
+<h2>{{ name or "The recording" }}</h2>
+<p class="lead">{{ lead }} {{ it.class_meaning }}</p>
 {% if it.note %}<p><strong>Note:</strong> {{ it.note }}.</p>{% endif %}
 {% if it.synthetic %}<p>This model was trained on synthetic voices, so it says nothing about real people.</p>{% endif %}
 <p>Effects are in {{ it.unit }}: <strong style="color: {{ raises }}">orange raised</strong> the answer, and
@@ -85,7 +86,7 @@ def page(parts: Sequence[str]) -> str:
 
 
 def unexplained(name: str, reason: str) -> str:
-    return render(_UNEXPLAINED, name=name, reason=reason)
+    return render(_UNEXPLAINED, name=last_part(name), reason=reason)
 
 
 def fragment(it: Explanation) -> str:
@@ -104,6 +105,7 @@ def fragment(it: Explanation) -> str:
     return render(
         _FRAGMENT,
         it=it,
+        name=last_part(it.path),
         lead=lead,
         images=images,
         raises=RAISES,

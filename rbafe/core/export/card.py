@@ -15,10 +15,18 @@ CARD = """\
 ## Model
 
 Network: {{ network }}.
+{% if linear_share %}
+Beside it runs a linear path, a penalised linear model on whole-recording statistics. It gives \
+{{ "a share of each answer that was set on validation speakers" if linear_share == "auto" \
+else "%.0f%% of each answer" | format(100 * linear_share) }}.
+{% endif %}
 
 {% if classes %}
 It chooses among the classes {{ classes | join(", ") }}\
 {{ ", of which the last is positive" if classes | length == 2 else "" }}.
+{% if class_meaning %}
+{{ class_meaning }}
+{% endif %}
 {% else %}
 It gives a {{ scale or "numeric" }} score\
 {{ " from %g to %g" | format(*score_range) if score_range else " within the range of its training scores" }}.

@@ -1,11 +1,10 @@
 """What rbafe.json says. An export is passed on, so every field is picked by name: no speakers, paths or words."""
 
 from dataclasses import asdict
-from pathlib import PureWindowsPath
 from typing import Any
 
 from rbafe import __version__
-from rbafe.core.corpora.load import CORPUS_NAMES
+from rbafe.core.corpora.load import CORPUS_NAMES, public_name
 from rbafe.core.evaluation.stored import read_record
 from rbafe.core.limits import MAX_HOURS, MIN_SECONDS
 from rbafe.core.model.family import Family
@@ -21,8 +20,6 @@ VERDICT = ("metric", "beats_chance", "p_value", "beats_best_control", "shortcuts
 
 def describe(saved: SavedRun) -> dict[str, Any]:
     about, settings = saved.about, saved.settings
-    # An encoder may be a folder on its owner's disk, of which only the last name is told.
-    names = {key: PureWindowsPath(value).name for key, value in settings if isinstance(value, str)}
     return {
         "format": EXPORT_FORMAT,
         "family": saved.family.name,
@@ -32,7 +29,10 @@ def describe(saved: SavedRun) -> dict[str, Any]:
         **asdict(saved.task),
         "min_seconds": MIN_SECONDS,
         "max_seconds": MAX_HOURS * 3600,
-        "network": saved.family.describe(settings.model_copy(update=names)),
+        "cutoff": settings.cutoff,
+        "class_meaning": saved.task.meaning(settings.cutoff) or None,
+        "network": saved.family.describe(settings.without_folders()),
+        "linear_share": settings.linear_share,
         "data": {
             "corpus": about["corpus"] if about["corpus"] in CORPUS_NAMES else None,
             **{key: about[key] for key in ("synthetic", "participant_picked_out", "text_sources")},
@@ -52,11 +52,8 @@ def _testing(saved: SavedRun) -> dict[str, Any] | None:
     if saved.model.name != MODEL or not (saved.model.parent / METRICS).exists():
         return None
     record = read_record(saved.model.parent)
-    if Task.from_record(record["task"]) != saved.task or any(
-        record.get(key) != saved.about[key] for key in ("family", "corpus")
-    ):
-        return None
-    if "verdict" not in record:
+    origins = {(each.get("family"), public_name(each.get("corpus", ""))) for each in (record, saved.about)}
+    if Task.from_record(record["task"]) != saved.task or len(origins) > 1 or "verdict" not in record:
         return None
     return {
         **{key: record[key] for key in TESTING if key in record},

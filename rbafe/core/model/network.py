@@ -167,9 +167,7 @@ class Network(keras.Model):
         return ops.softmax(_log(raw) / self.temperature + ops.log(self.prior))
 
     def get_config(self) -> dict[str, Any]:
-        # A model may be shared, so it does not say where its owner keeps the data.
-        settings = self.settings.model_dump(mode="json", exclude={"dataset", "data", "init"})
-        return {"name": self.name, "settings": settings, "task": asdict(self.task)}
+        return {"name": self.name, "settings": self.settings.shareable(), "task": asdict(self.task)}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rbafe.core.configuration import checked
+from rbafe.core.configuration import checked, read_config_file
 from rbafe.core.errors import InputError
+from rbafe.core.files import last_part
 from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings
 from rbafe.core.task import Task
-from rbafe.core.training.run_folder import MODEL, UNFINISHED
+from rbafe.core.training.run_folder import CONFIG, MODEL, UNFINISHED
 
 MODEL_FORMAT = 2
 
@@ -25,6 +26,7 @@ class SavedRun:
     about: dict[str, Any]
     settings: Settings
     task: Task
+    front_end: dict[str, Any]  # its config
 
 
 def open_run(family: Family, run: str | os.PathLike[str], changes: Mapping[str, Any]) -> SavedRun:
@@ -41,13 +43,28 @@ def open_run(family: Family, run: str | os.PathLike[str], changes: Mapping[str, 
             raise InputError(f"{path} was written by a newer rbafe (format {config['format']}); upgrade to open it.")
         about, network = config["about"], config["networks"][0]["config"]
         settings, task = network["settings"], Task.from_record(network["task"])
+        front_end = config["front_end"]["config"]
     except (zipfile.BadZipFile, LookupError, TypeError, json.JSONDecodeError):
         raise damaged(path) from None
     if about["family"] != family.name:
         raise InputError(f"{run} is a run of {about['family']}; open it with {about['family']}, not {family.name}.")
-    settings = checked(family, {**family.settings.in_format_1, **settings, **changes})
+    folders = _local_folders(family, path.parent / CONFIG, settings)
+    settings = checked(family, {**family.settings.in_format_1, **settings, **folders, **changes})
     refuse_changes(changes, allowed=family.input_settings)
-    return SavedRun(family, path, about, settings, task)
+    saved = SavedRun(family, path, about, settings, task, front_end)
+    if "language" in changes:
+        family.require_language(saved, str(changes["language"]))
+    return saved
+
+
+def _local_folders(family: Family, config: Path, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A model has only the last name of an encoder's or Whisper's folder. Its run's config says where that is."""
+    try:
+        own = read_config_file(config, family)
+    except (OSError, InputError):
+        return {}
+    names = family.settings.may_be_folders
+    return {name: own[name] for name in names if own.get(name) and last_part(str(own[name])) == stored.get(name)}
 
 
 def refuse_changes(changes: Mapping[str, Any], *, allowed: Sequence[str]) -> None:

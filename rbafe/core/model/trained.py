@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rbafe.core.audio.reading import count_tracks, on_unread_tracks
 from rbafe.core.checks.screening import screen
 from rbafe.core.errors import InputError
 from rbafe.core.isolation import isolated
 from rbafe.core.model.engine import Engine
-from rbafe.core.model.family import Words
 from rbafe.core.model.given import Given, Waveform, given_recordings, signal_of
 from rbafe.core.model.saved import SavedRun, other_sources
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.progress import map_in_threads
 from rbafe.core.recording import Recording
+from rbafe.core.text.reading import Words
 
 if TYPE_CHECKING:
     from rbafe.core.explain.explanation import Explanation
@@ -105,8 +106,15 @@ class TrainedModel:
         if isinstance(recording, Waveform):
             return Scorable(signal, text, "; ".join(notes))
         reads = text is None and self.family.needs_words(self.settings)
-        words = self.family.read_words(recording, self.settings) if reads else None
+        words = self._words(recording) if reads else None
         return Scorable(signal, words.text if words else text, "; ".join([*notes, *self._notes(recording, words)]))
+
+    def _words(self, recording: Recording) -> Words | None:
+        declared = {"language": recording.language} if recording.language else {}
+        words = self.family.read_words(recording, self.settings.model_copy(update=declared))
+        if language := recording.language or (words and words.language):
+            self.family.require_language(self._saved, language)
+        return words
 
     def _row(self, recording: Given, text: str | None) -> tuple[str, str | float | None, float, str]:
         try:
@@ -118,6 +126,8 @@ class TrainedModel:
     def _notes(self, recording: Recording, words: Words | None) -> Iterator[str]:
         if self.about["participant_picked_out"] and recording.audio.turns is None and recording.audio.channel is None:
             yield "the whole file was scored, but in training only the participant's turns or channel"
+        if (tracks := count_tracks(recording.audio)) > 1:
+            yield on_unread_tracks(tracks)
         if words and not words.text.strip():
             yield "the transcript has no words"
         if words and (mismatch := other_sources([words.source], self.about)):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from huggingface_hub import errors as hub_errors
 
 from rbafe.core.errors import InputError
 
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+
 Checkpoints = dict[Path, dict[str, np.ndarray]]
 
 _kept: ContextVar[Checkpoints] = ContextVar("checkpoints")
@@ -26,21 +28,35 @@ def find_file(model: str, name: str) -> Path | None:
     if folder.is_dir():
         return folder / name if (folder / name).is_file() else None
     try:
-        # A file seen once needs no network again, and neither does one that the hub said is absent.
-        cached = huggingface_hub.try_to_load_from_cache(model, name)
-        if cached is None:
-            return Path(huggingface_hub.hf_hub_download(model, name))
-        return Path(cached) if isinstance(cached, str) else None
+        if cached := _cached(model, name):  # A file seen once needs no network again.
+            return cached
+        return Path(huggingface_hub.hf_hub_download(model, name))
     except hub_errors.RemoteEntryNotFoundError:
         return None
-    except (hub_errors.HFValidationError, OSError) as error:
+    except Exception as error:  # A dropped download raises whatever the HTTP library does.
         refusal = error.__cause__
         if isinstance(refusal, hub_errors.HfHubHTTPError) and refusal.response.status_code == 404:
             return None  # a mirror's way to say so, without the hub's own error header
+        if isinstance(error, hub_errors.LocalEntryNotFoundError) and name != CONFIG and _cached(model, WEIGHTS):
+            return None  # With no network, a snapshot that has its weights is taken as it is.
         raise InputError(
             f'The model "{model}" is not a folder, and its {name} could not be downloaded from Hugging Face; '
-            "check the name and the network, or give a folder that holds the model."
+            "check the name and the network and try again, or give a folder that holds the model."
         ) from error
+
+
+def revision_of(model: str) -> str | None:
+    """The hub's commit that the weights are from, which names their folder. None for a folder of the user's."""
+    with suppress(hub_errors.HFValidationError):
+        if not Path(model).expanduser().is_dir() and (weights := _cached(model, WEIGHTS)):
+            return weights.parent.name
+    return None
+
+
+def _cached(model: str, name: str) -> Path | None:
+    """The cache also remembers what the hub once lacked, which may have changed."""
+    found = huggingface_hub.try_to_load_from_cache(model, name)
+    return Path(found) if isinstance(found, str) else None
 
 
 def require_file(model: str, name: str) -> Path:
@@ -58,7 +74,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_config(model: str) -> dict[str, Any]:
-    return read_json(require_file(model, "config.json"))
+    return read_json(require_file(model, CONFIG))
 
 
 @contextmanager
@@ -73,7 +89,7 @@ def keeping_weights(checkpoints: Checkpoints) -> Iterator[None]:
 
 def read_weights(model: str) -> dict[str, np.ndarray]:
     """Every tensor, in float32. PyTorch's .bin files are pickles, which can run code, so they are never read."""
-    path, kept = require_file(model, "model.safetensors"), _kept.get({})
+    path, kept = require_file(model, WEIGHTS), _kept.get({})
     if path not in kept:
         kept[path] = _read_weights(path)
     return dict(kept[path])

@@ -13,7 +13,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rbafe.core.files import write_text
+from rbafe.core.files import make_private_folder, write_text
 from rbafe.core.report.template import FRAGMENT, PAGE
 from rbafe.core.spreadsheet import to_csv
 from rbafe.core.training.run_folder import FIGURES, REPORT, TABLES
@@ -48,7 +48,7 @@ class Section:
 
 def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section]) -> Path:
     """All text is shown as text, and paths in it lose their folders. Returns the page's path."""
-    folder.mkdir(parents=True, exist_ok=True)
+    make_private_folder(folder)
     remove_page(folder)
     shown, names = [], set()
     for number, section in enumerate(sections, 1):
@@ -126,5 +126,5 @@ def as_svg(figure: Figure) -> str:
 
 
 def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(exist_ok=True)
+    make_private_folder(path.parent)
     write_text(path, text)

@@ -1,5 +1,6 @@
 """The report of a run, from its record and its predictions."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from rbafe.core.evaluation.intervals import RESAMPLES, show
 from rbafe.core.evaluation.metrics import BINS, LOWER_IS_BETTER, TITLES
 from rbafe.core.evaluation.permutation import PERMUTATIONS
 from rbafe.core.evaluation.predictions import per_session, scored
-from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE
+from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE, why_not_beaten
 from rbafe.core.evaluation.wording import SYNTHETIC, metrics_table, who_was_tested
+from rbafe.core.files import last_part
 from rbafe.core.report import figures
-from rbafe.core.report.page import Section, write_page
+from rbafe.core.report.page import Section, without_folders, write_page
 from rbafe.core.settings import Settings
 from rbafe.core.task import Task
 from rbafe.core.training.job import Job, run_name
@@ -28,8 +30,15 @@ MEANINGS = {
     "ece": f"ECE and ACE, both with {BINS} bins, say how far the probabilities are from the rates that they claim; "
     "0 is best, and small test sets inflate both. Raw is before any calibration.",
     "rmse": "RMSE and MAE are typical errors in the scale's own points, so lower is better.",
-    "ccc": "CCC is agreement with the true score, from 0 (none) to 1.",
-    "spearman": "Spearman's rho is how well the order of the answers follows the true order, from 0 (not at all) to 1.",
+    "ccc": "CCC is agreement with the true score, from -1 (opposite) through 0 (none) to 1.",
+    "spearman": "Spearman's rho is how well the order of the answers follows the true order, from -1 (reversed) "
+    "through 0 (not at all) to 1.",
+}
+
+SESSIONS = {
+    None: "A session is one visit of one speaker, with the answers for its recordings pooled.",
+    "speaker": "Where the data name no session, all of a speaker's recordings are pooled as one.",
+    "recording": "Where the data name no session, each recording counts as one, since some speakers' targets vary.",
 }
 
 
@@ -83,13 +92,22 @@ def _data(record: Record, job: Job) -> Section:
         about = f', and the positive class is "{task.classes[-1]}"' if len(task.classes) == 2 else ""
     notes = [*record["warnings"], *record["notes"]]
     more = [f"There are {len(notes) - MOST_NOTES} more notes in metrics.json."] * (len(notes) > MOST_NOTES)
-    text = f"The target is {task.target}{about}. The model was tested on {record['protocol']}."
-    return Section("Data", text, table[table.Recordings > 0], points=[*notes[:MOST_NOTES], *more])
+    sentences = [f"The target is {task.target}{about}.", task.meaning(job.audit.cutoff)]
+    text = " ".join(filter(None, [*sentences, f"The model was tested on {record['protocol']}."]))
+    points = _with_bare_names(notes[:MOST_NOTES], [recording.name for recording, _ in job.audit.loaded])
+    return Section("Data", text, table[table.Recordings > 0], points=[*points, *more])
+
+
+def _with_bare_names(notes: list[str], paths: list[str]) -> list[str]:
+    """A folder is often named after the patient."""
+    for path in sorted(set(paths), key=len, reverse=True):
+        notes = [note.replace(path, last_part(path)) if path in note else note for note in notes]
+    return [re.sub(r"(?:[^\s/\\(\"]+[/\\])+(?=[^\s/\\]+\.\w)", "", without_folders(note)) for note in notes]
 
 
 def _metrics(record: Record) -> Section:
     meanings = " ".join(text for name, text in MEANINGS.items() if name in record["results"]["session"])
-    session = "A session is one visit of one speaker, with the answers for its recordings pooled."
+    session = SESSIONS[record["tested"].get("unnamed_sessions")]
     return Section("Metrics", f"{who_was_tested(record)} {session}\n\n{meanings}", metrics_table(record))
 
 
@@ -101,7 +119,8 @@ def _controls(record: Record) -> Section:
             "Predictor": each["title"],
             **{TITLES[name]: show(each["results"][name]) for name in names},
             "Beats chance": ("yes" if each["beats_chance"] else "no")
-            + ("" if each["p_value"] is None else f", p = {each['p_value']:.2g}"),
+            + ("" if each["p_value"] is None else f", p = {each['p_value']:.2g}")
+            + (f", but {failed}" if (failed := why_not_beaten(each, metric)) else ""),
             f"Model's {TITLES[metric]} minus this": show(gap, signed=True)
             if (gap := each.get("model_minus_control"))
             else "",
@@ -167,7 +186,10 @@ def _training(folds: list[Record]) -> Iterator[Section]:
 def _methods(record: Record, job: Job) -> Section:
     settings, folds = job.settings, record["folds"]
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
-    text = f"Audio was brought to {settings.sample_rate:,} Hz. The network was {job.family.describe(settings)}. "
+    network = job.family.describe(settings.without_folders())
+    text = f"Audio was brought to {settings.sample_rate:,} Hz. The network was {network}. "
+    if revisions := record.get("encoder_revisions"):
+        text += f"The encoders were {', '.join(f'{name} at {commit}' for name, commit in revisions.items())}. "
     if settings.linear_share:
         text += f"A penalised linear model on whole-recording statistics gave {_linear_share(settings, folds)}. "
     if folds:
@@ -215,7 +237,7 @@ def _linear_share(settings: Settings, folds: list[Record]) -> str:
 
 
 def _appendix(record: Record, rows: pd.DataFrame, job: Job) -> Iterator[Section]:
-    settings = job.settings.model_dump(mode="json", exclude={"dataset", "data"})
+    settings = job.settings.shareable()
     table = pd.DataFrame([(key, "" if value is None else str(value)) for key, value in settings.items()])
     yield Section("Settings", table=table.set_axis(["Setting", "Value"], axis="columns"), folded=True)
     parts = [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rbafe.core.configuration import checked, to_yaml
 from rbafe.core.errors import InputError
-from rbafe.core.files import write_text
+from rbafe.core.files import make_private_folder, write_text
 from rbafe.core.model.family import Family
 from rbafe.core.settings import Settings
 from rbafe.core.studies.study import Arm, Study
@@ -45,7 +45,8 @@ def plan_study(family: Family, study: Study, settings: Settings, folder: Path, *
             f"The data have changed since {stale[0].folder} ran; choose another --out, or pass --overwrite."
         )
 
-    folder.mkdir(parents=True, exist_ok=True)
+    make_private_folder(folder)
+    make_private_folder(folder / "runs")
     for run in runs if is_new else ():
         shutil.rmtree(run.folder / UNFINISHED, ignore_errors=True)  # Its folds may have had another probe.
     write_text(folder / STUDY, identity)

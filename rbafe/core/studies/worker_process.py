@@ -16,7 +16,7 @@ from rbafe.core.backend import start_quietly
 from rbafe.core.commands.shell import explain_os_error
 from rbafe.core.configuration import checked
 from rbafe.core.errors import InputError
-from rbafe.core.files import write_text
+from rbafe.core.files import make_private_folder, write_text
 from rbafe.core.studies.order import Order
 from rbafe.core.studies.plan import ArmRun, arm_runs
 from rbafe.core.studies.study import Study
@@ -89,7 +89,7 @@ def _make(text: str, number: int, stamp: str) -> str | None:
     start_quietly()
     from rbafe.core.studies.running import run_arm
 
-    run.folder.mkdir(parents=True, exist_ok=True)
+    make_private_folder(run.folder)
     try:
         claim = FileLock(run.folder / CLAIM).acquire(blocking=False)
     except Timeout:  # such as by a worker that was given up for dead

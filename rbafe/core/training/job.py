@@ -10,12 +10,14 @@ from tqdm import tqdm
 
 from rbafe.core.audio.hashes import fingerprint
 from rbafe.core.checks.audit import Audit, audit
-from rbafe.core.corpora.load import CORPUS_NAMES, load_corpus
+from rbafe.core.corpora.load import CORPUS_NAMES, declared_languages, load_corpus
 from rbafe.core.errors import InputError
 from rbafe.core.evaluation.covariates import covariate_table
-from rbafe.core.model.family import Family, Words
+from rbafe.core.model.family import Family
+from rbafe.core.model.saved import open_run
 from rbafe.core.progress import tell
 from rbafe.core.settings import Settings
+from rbafe.core.text.reading import Words
 from rbafe.core.training.splits import Plan, make_plan, speaker_means
 from rbafe.core.training.start import Start, plan_start
 
@@ -58,6 +60,17 @@ def with_absolute_paths(settings: Settings) -> Settings:
     return settings.model_copy(update={key: str(path.absolute()) for key, path in found.items() if path.exists()})
 
 
+def for_corpus(family: Family, settings: Settings) -> Settings:
+    """The settings as a run stores them: in the corpus's language or else the `init` run's, with absolute paths."""
+    if family.needs_words(settings):
+        declared = declared_languages(settings)
+        if settings.init and not declared and "language" not in settings.model_fields_set:
+            inherited = open_run(family, settings.init, {}).settings
+            settings = settings.model_copy(update=inherited.model_dump(include={"language"}))
+        settings = family.follow_language(settings, declared)
+    return with_absolute_paths(settings)
+
+
 def run_name(settings: Settings) -> str:
     path = Path(settings.dataset or "run")
     return (path.absolute().parent.name or path.stem) if path.stem.lower() == "manifest" else path.stem
@@ -83,6 +96,12 @@ def plan_folds(checked: Audit, settings: Settings) -> tuple[np.ndarray, Plan]:
     covariate_table(checked, settings.covariates)  # A wrong name is refused now, not after training.
     targets = targets_to_learn(checked, settings)
     plan = make_plan(checked.corpus.recordings, targets, checked.task, settings)
+    tested = {targets[position] for fold in plan.folds for position in fold.test}
+    if checked.task.classes and len(tested) < 2:
+        raise InputError(
+            f'There is only one class, "{checked.task.classes[int(min(tested))]}", among those to be tested '
+            f"({plan.protocol}); move speakers of another class there."
+        )
     for notice in plan.notices:
         tell(f"Note: {notice}")
     return targets, plan

@@ -13,7 +13,9 @@ import tensorflow as tf
 
 from rbafe import __version__
 from rbafe.core.configuration import to_yaml
+from rbafe.core.corpora.load import public_name
 from rbafe.core.files import write_text
+from rbafe.core.pretrained.checkpoint import revision_of
 from rbafe.core.recording import Recording
 from rbafe.core.settings import Settings
 from rbafe.core.spreadsheet import to_csv
@@ -27,6 +29,8 @@ def describe(job: Job) -> dict[str, Any]:
     return {
         "format": run_folder.RUN_FORMAT,
         **about_model(job),
+        "corpus": job.audit.corpus.name,
+        "encoder_revisions": {name: commit for name in job.settings.encoders if (commit := revision_of(name))},
         "task": asdict(job.audit.task),
         "protocol": job.plan.protocol,
         "pooling": job.settings.pooling,
@@ -45,7 +49,7 @@ def write_results(folder: Path, job: Job, predictions: pd.DataFrame, record: dic
 def about_model(job: Job) -> dict[str, Any]:
     return {
         "family": job.family.name,
-        "corpus": job.audit.corpus.name,
+        "corpus": public_name(job.audit.corpus.name),
         "synthetic": job.audit.corpus.synthetic,
         "participant_picked_out": any(_leaves_someone_out(each) for each in job.audit.corpus.recordings),
         "text_sources": sorted({words.source for words in job.words if words}),

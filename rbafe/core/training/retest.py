@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rbafe.core.corpora.load import public_name
 from rbafe.core.evaluation.controls import controls_for
 from rbafe.core.evaluation.predictions import for_export, prediction_rows
 from rbafe.core.evaluation.results import main_metrics, results, scrutiny
@@ -33,7 +34,7 @@ def retest(saved: SavedRun, job: Job, transfer: Transfer, folder: Path) -> dict[
     record = {
         **describe(job),
         "synthetic": saved.about["synthetic"] or job.audit.corpus.synthetic,
-        "protocol": f"every new speaker of this corpus, after training on {saved.about['corpus']}",
+        "protocol": f"every new speaker of this corpus, after training on {public_name(saved.about['corpus'])}",
         "model": f"that of the run {saved.model.absolute().parent.name}",
         "ranks_only": transfer.ranks_only,
         **results(rows, job, metrics),

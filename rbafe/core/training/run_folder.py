@@ -4,13 +4,13 @@ import itertools
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from rbafe.core.errors import InputError
-from rbafe.core.files import write_text
+from rbafe.core.files import make_private_folder, write_text
 
 RUN_FORMAT = 1  # of config.yaml, metrics.json and predictions.csv
 
@@ -18,18 +18,53 @@ CONFIG, MODEL, METRICS, PREDICTIONS = "config.yaml", "model.keras", "metrics.jso
 REPORT, FIGURES, TABLES = "report.html", "figures", "tables"
 RESULTS = (CONFIG, MODEL, METRICS, PREDICTIONS, REPORT, FIGURES, TABLES)
 SEARCH, SEARCH_SUMMARY = "search", "search.json"  # the folder that `tune` adds, and its record
-UNFINISHED = ".unfinished"
+UNFINISHED, CLAIM = ".unfinished", ".in-use"
+BUSY = "Another process is training into {}; wait for it, or choose another --out."
 
 
-def choose_folder(
+@contextmanager
+def claimed_folder(
     out: str | os.PathLike[str] | None, name: str, config_in: Callable[[Path], str], *, overwrite: bool
-) -> Path:
-    """`out`, or else the first of runs/NAME, runs/NAME-2... that is free or holds this very run, unfinished."""
+) -> Iterator[Path]:
+    """`out`, or else the first of runs/NAME, runs/NAME-2... that is free or holds this very run, unfinished.
+
+    No other run can take it while the block lasts.
+    """
     if out is not None:
-        return require_free(Path(out), config_in(Path(out)), overwrite=overwrite)
-    numbered = (Path("runs", name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-    folders = (folder for folder in numbered if not folder.is_file())
-    return next(folder for folder in folders if overwrite or _obstacle(folder, config_in(folder)) is None)
+        with claim(Path(out)):
+            yield require_free(Path(out), config_in(Path(out)), overwrite=overwrite)
+        return
+    for number in itertools.count(1):
+        folder = Path("runs", name if number == 1 else f"{name}-{number}")
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(claim(folder))
+            except InputError:
+                continue
+            if overwrite or _obstacle(folder, config_in(folder)) is None:
+                yield folder
+                return
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Make the folder and lock it. If nothing is written there, nothing is left behind."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; give a folder as --out.")
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    make_private_folder(folder)
+    try:
+        lock = FileLock(folder / CLAIM, blocking=False).acquire()
+    except Timeout:
+        raise InputError(BUSY.format(folder)) from None
+    try:
+        with lock:
+            yield
+    finally:
+        with suppress(OSError):
+            (folder / CLAIM).unlink(missing_ok=True)
+            for each in made:
+                each.rmdir()
 
 
 def require_free(folder: Path, config: str, *, overwrite: bool) -> Path:
@@ -60,12 +95,13 @@ def remove_search(folder: Path) -> None:
 def workspace(folder: Path, config: str, inputs: str) -> Iterator[Path]:
     """A place for finished folds and checkpoints. It outlives a failure, and is reused if nothing else changed."""
     work = folder / UNFINISHED
-    work.mkdir(parents=True, exist_ok=True)
+    make_private_folder(folder)
+    make_private_folder(work)
     lock = FileLock(work / "lock", blocking=False)
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(f"Another process is training into {folder}; wait for it, or choose another --out.") from None
+        raise InputError(BUSY.format(folder)) from None
     try:
         stamps = {work / CONFIG: config, work / "inputs": inputs}
         state = work / "state"

@@ -91,7 +91,7 @@ def run(
             heard = {
                 name for number in kept for part in ("train", "validation") for name in folds[number]["speakers"][part]
             }
-            record["heard"] = heard_record(job.audit, heard, job.start.heard if job.start else None)
+            record |= heard_record(job.audit, heard, job.start.record if job.start else None)
             write_report(folder, record, rows, job)
             learnt_from = np.flatnonzero(np.isin(job.speakers, list(heard)))
             about = about_model(job) | {"usual": inputs.features.usual_conditions(learnt_from)}

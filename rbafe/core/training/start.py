@@ -21,13 +21,13 @@ OF_THE_MODEL = {"sample_rate", "speech_encoder"}  # besides its own settings
 @dataclass(frozen=True)
 class Start:
     saved: SavedRun
-    heard: dict[str, list[str]]  # as in metrics.json; the new model has heard them too
+    record: dict[str, Any]  # its metrics.json; the new model has heard the same speakers too
     digest: str
 
 
 def recipe_of(family: Family, run: str) -> dict[str, Any]:
     """The settings that a run hands on to one that starts from it."""
-    return open_run(family, run, {}).settings.model_dump(exclude={*OF_A_CORPUS, *OF_ITS_SPLITS, "init"})
+    return open_run(family, run, {}).settings.model_dump(exclude={*OF_A_CORPUS, *OF_ITS_SPLITS, "init", "language"})
 
 
 def require_same_model(saved: SavedRun, settings: Settings) -> None:
@@ -46,7 +46,7 @@ def plan_start(family: Family, settings: Settings, audit: Audit, plan: Plan) -> 
     saved = open_run(family, settings.init, {})
     require_same_model(saved, settings)
     record = read_record(saved.model.parent)
-    refuse_hidden_overlap(record["corpus"], audit.corpus.name)
+    refuse_hidden_overlap(record, audit.corpus.name)
     by_audio, by_id = shared_speakers(record, audit, different_people=settings.different_people)
     tested = {audit.corpus.recordings[each].speaker for each in np.concatenate([fold.test for fold in plan.folds])}
     if heard := sorted(tested & by_audio or tested & by_id):
@@ -56,4 +56,4 @@ def plan_start(family: Family, settings: Settings, audit: Audit, plan: Plan) -> 
             f"inflate the result; leave them out{or_else}."
         )
     with saved.model.open("rb") as file:
-        return Start(saved, record["heard"], hashlib.file_digest(file, "sha256").hexdigest())
+        return Start(saved, record, hashlib.file_digest(file, "sha256").hexdigest())

@@ -1,11 +1,13 @@
 """A tuned run's folder: a run's own, with the search in a folder inside it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rbafe.core.configuration import to_yaml
 from rbafe.core.settings import Settings
 from rbafe.core.training.job import run_name
-from rbafe.core.training.run_folder import CONFIG, SEARCH, UNFINISHED, require_free
+from rbafe.core.training.run_folder import CONFIG, SEARCH, UNFINISHED, claim, require_free
 from rbafe.core.tuning.plan import Method
 
 TRIALS, SPACE = "trials.csv", "space.yaml"
@@ -20,10 +22,12 @@ def identity(settings: Settings, method: Method) -> str:
     return f"{method.identity()}---\n{to_yaml(settings)}"
 
 
-def choose_tuned_folder(out: Path | None, settings: Settings, method: Method, *, overwrite: bool) -> Path:
+@contextmanager
+def claimed_tuned_folder(out: Path | None, settings: Settings, method: Method, *, overwrite: bool) -> Iterator[Path]:
     """`out`, or else runs/NAME-tuned. It must be free, or hold this very search unfinished."""
     folder, wanted = out or Path("runs", f"{run_name(settings)}-tuned"), identity(settings, method)
-    if not (folder / SEARCH / UNFINISHED / CONFIG).exists():
-        require_free(folder, wanted, overwrite=overwrite)
-    require_free(folder / SEARCH, wanted, overwrite=overwrite)
-    return folder
+    with claim(folder):
+        if not (folder / SEARCH / UNFINISHED / CONFIG).exists():
+            require_free(folder, wanted, overwrite=overwrite)
+        require_free(folder / SEARCH, wanted, overwrite=overwrite)
+        yield folder

@@ -2,17 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import fields
 
+import langcodes
 import pylangacq
 
 from rbafe.core.errors import InputError
-from rbafe.core.files import decode_text
 from rbafe.core.recording import Span
+from rbafe.core.text.transcript import Participant, Transcript, Utterance
 
-_CHAT_LINE = re.compile(r"^[ \t]*(?:@(?:UTF8|Begin)\s*$|@(?:ID|Participants|Languages):|\*\w+:)", re.MULTILINE)
+_CHAT_LINE = re.compile(r"^[ \t]*(?:@(?:UTF8|Begin)\s*$|@(?:ID|Participants|Languages):|\*\w+:(?!\*))", re.MULTILINE)
+_LANGUAGE = re.compile(r"^@(?:Languages|ID):\s*([a-z]{2,3})\b", re.MULTILINE)
 _INDENT_OF_NEW_LINE = re.compile(r"^[ \t]+(?=@\w|[*%]\w+:\s)", re.MULTILINE)
 _UNINDENTED_CONTINUATION = re.compile(r"^(?=[^@*%\s])", re.MULTILINE)
 _TIME_MARK = re.compile(r"[\x15•](?:[^\x15•]*_)?(\d+)_(\d+)-?[\x15•]")
@@ -21,47 +21,11 @@ _NOT_SPOKEN = re.compile(r"\[(?!x \d{1,3}\])[^\[\]]*\]|&[=*{}][^\s<>\[\]]*|[\x15
 _NOT_A_WORD = re.compile(r"xxx?|yyy?|www|0.*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Utterance:
-    speaker: str
-    words: str  # as spoken, with fillers and repetitions; may be empty
-    span: Span | None
-
-
-@dataclass(frozen=True)
-class Participant:
-    """The fields of an @ID header as CHAT writes them (an age reads "72;"), empty where absent."""
-
-    age: str
-    sex: str
-    group: str
-    education: str  # the Pitt corpus keeps the MMSE score here
-
-
-@dataclass(frozen=True)
-class Chat:
-    utterances: tuple[Utterance, ...]
-    participants: Mapping[str, Participant]
-
-
-def read_chat(path: Path) -> Chat:
-    return parse_chat(read_text(path), str(path))
-
-
-def read_text(path: Path) -> str:
-    """A transcript file's text, with plain line ends."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}); check the transcript's path.") from None
-    return re.sub(r"\r\n?", "\n", decode_text(data, str(path))).removeprefix("\ufeff")
-
-
 def is_chat(text: str) -> bool:
     return _CHAT_LINE.search(text) is not None
 
 
-def parse_chat(text: str, where: str) -> Chat:
+def parse_chat(text: str, where: str) -> Transcript:
     """Messages name `where` and never quote the text, which is a patient's."""
     if not is_chat(text):
         raise InputError(f"{where} has no CHAT header or speaker line; save plain text as .txt.")
@@ -75,10 +39,16 @@ def parse_chat(text: str, where: str) -> Chat:
         for number, (speaker, line) in enumerate(lines, start=1)
     )
     participants = {
-        person.code: Participant(str(person.age or ""), person.sex or "", person.group or "", person.education or "")
+        person.code: Participant(*(str(getattr(person, each.name) or "") for each in fields(Participant)))
         for person in chat.participants()
     }
-    return Chat(utterances, participants)
+    language = _LANGUAGE.search(text)
+    return Transcript(where, "CHAT", utterances, participants, language_code(language[1]) if language else None)
+
+
+def language_code(tag: str) -> str | None:
+    """The shortest code, which is Whisper's: CHAT's "spa" is "es", and "cmn" is "zh"."""
+    return langcodes.get(tag).prefer_macrolanguage().language if langcodes.tag_is_valid(tag) else None
 
 
 def _span(line: str) -> Span | None:

@@ -1,0 +1,1 @@
+"""Transcripts: who said which words."""
