@@ -93,7 +93,7 @@ def test_covariates_the_interviewer_and_words_are_controls(tmp_path):
     record = judged(job, answered(job, 10.0 * LABELS))
     assert record["verdict"]["shortcuts"] == ["covariate:age", "covariate:clinic", "interviewer"]
     assert record["controls"]["tfidf"]["beats_chance"]
-    assert [group["speakers"] for group in record["groups"].values()] == [16, 14, 10, 9, 10]
+    assert [group["speakers"] for group in record["groups"].values()] == [16, 14, 10, 9, 10, 1]
 
 
 def test_the_other_target_is_never_a_covariate(clean):

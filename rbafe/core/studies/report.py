@@ -125,7 +125,8 @@ def _with_sd(estimate: Mapping[str, float | None]) -> str:
 
 def _methods(outcomes: Sequence[Outcome]) -> Section:
     machines = dict.fromkeys(_machine(each.record) for each in outcomes)  # A cluster's may differ.
-    shared = outcomes[0].job.settings.model_dump(exclude={key for each in outcomes for key in each.arm.changes})
+    varied = {key for each in outcomes for key in each.arm.changes}
+    shared = {key: value for key, value in outcomes[0].job.settings.shareable().items() if key not in varied}
     text = (
         f"Every model had the same folds and seeds, and was trained {'; or '.join(machines)}. "
         f"A study fits no controls; `train` does. Shared settings: {_listed(shared)}."
@@ -140,4 +141,4 @@ def _machine(record: Mapping[str, Any]) -> str:
 
 
 def _listed(settings: Mapping[str, object]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in settings.items() if value not in (None, ()))
+    return ", ".join(f"{key}={value}" for key, value in settings.items() if value not in (None, (), []))
