@@ -68,14 +68,14 @@ class RBAFE(nn.Module):
     def __init__(self, outputs=2):
         super().__init__()
         self.tcnn = TCNN()
-        self.attention = nn.MultiheadAttention(FILTERS, HEADS, batch_first=True)
-        self.attention_dropout, self.lstm_dropout = nn.Dropout(0.75), nn.Dropout(0.5)
+        self.attention = nn.MultiheadAttention(FILTERS, HEADS, dropout=0.75, batch_first=True)
+        self.lstm_dropout = nn.Dropout(0.5)
         self.onward, self.backward = SpikingLSTM(), SpikingLSTM()
         self.head = nn.Linear(UNITS, outputs)
 
     def forward(self, frames):
         steps = self.tcnn(frames)
-        steps = self.attention_dropout(self.attention(steps, steps, steps, need_weights=False)[0])
+        steps = self.attention(steps, steps, steps, need_weights=False)[0]
         steps = self.onward(steps) + self.backward(steps.flip(1)).flip(1)
         return self.head(self.lstm_dropout(steps).mean(1))
 

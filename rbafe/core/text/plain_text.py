@@ -40,6 +40,7 @@ _ASIDE = re.compile(r"\(([^()]{0,40})\)|\*([^*]{1,40})\*")
 
 
 def parse_plain_text(text: str, where: str) -> Transcript:
+    text = re.sub(r"\x1b\[[\d;]*m|\0", "", text)  # a terminal's colours, and padding
     for what, pattern in _OTHER_FORMATS.items():
         if re.search(pattern, text, re.MULTILINE):
             raise InputError(
