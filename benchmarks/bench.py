@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.worker import Worker
-from rbafe.core.backend import start_quietly
+from rbafe.core.backend.startup import import_keras_quietly
 
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -91,7 +91,7 @@ class Bench:
     @cached_property
     def _our_worker(self):
         worker = self._cleanup.enter_context(closing(Worker(sys.executable, self.environment)))
-        worker.ask("call", _name(start_quietly), ())  # TensorFlow is set up as our commands set it up.
+        worker.ask("call", _name(import_keras_quietly), ())  # TensorFlow is set up as our commands set it up.
         return worker
 
     @cached_property

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rbafe.core.signal.noise import active_rms, draws_for, noise_for
+from rbafe.core.signal.noise import active_rms, noise_for, seeded_generator
 
 
 def disturbed(signal, rate, sneezes=()):
     """Each version of the signal, by name. `sneezes` are recordings, of which one is drawn."""
-    level, random = active_rms(signal), draws_for(signal, "disturbances")
+    level, random = active_rms(signal), seeded_generator(signal, "disturbances")
 
     def times(seconds):
         return np.arange(int(seconds * rate)) / rate

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rbafe.core.api.explaining import explainer_for
+from rbafe.core.corpora.inputs import list_recordings
 from rbafe.core.explain.explainer import GRAIN, cut
-from rbafe.core.explain.explaining import explainer_for
-from rbafe.core.inputs import list_recordings
 
 SHARE = 0.25
 DRAWS = 8
@@ -35,12 +35,12 @@ def moves(explainer: Any, random: np.random.Generator) -> Iterator[tuple[str, fl
 
     if "time" in found:
         # Silence is left out, or the random share would be too easy to beat.
-        stretches = found["time"][["start", "end"]].to_numpy()
-        peaks = np.array([explainer.power[start // GRAIN : end // GRAIN].max() for start, end in stretches])
+        segments = found["time"][["start", "end"]].to_numpy()
+        peaks = np.array([explainer.power[start // GRAIN : end // GRAIN].max() for start, end in segments])
         heard = peaks > peaks.max() / 1000
 
         def without_stretches(chosen: np.ndarray) -> float:
-            return explainer.value_of_sound(cut(explainer.signal, stretches[heard][chosen].tolist()))
+            return explainer.value_of_sound(cut(explainer.signal, segments[heard][chosen].tolist()))
 
         yield "time", *compare(found["time"].effect.to_numpy()[heard], without_stretches)
     if "features" in found:
@@ -62,7 +62,7 @@ def main() -> None:
     arguments = parser.parse_args()
     model, random = importlib.import_module(arguments.package).load(arguments.run), np.random.default_rng(0)
     recordings = list_recordings(arguments.inputs, model.settings)[:: arguments.every]
-    rows = [row for each in recordings for row in moves(explainer_for(model, model.hear(each)), random)]
+    rows = [row for each in recordings for row in moves(explainer_for(model, model.preprocess(each)), random)]
     table = pd.DataFrame(rows, columns=["part", "top", "random"]).assign(top_wins=lambda it: it.top > it.random)
     summary = table.groupby("part").agg({"top": ["count", "mean"], "random": "mean", "top_wins": "sum"})
     print(summary.round(3))

@@ -14,9 +14,9 @@ from functools import partial
 import numpy as np
 from tabulate import tabulate
 
-from rbafe.core.backend import dtype_policy
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.task import Task
+from rbafe.core.backend.startup import dtype_policy
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.data.task import Task
 
 PRECISIONS = {"float32": "float32", "mixed_float16": "float16", "mixed_bfloat16": "bfloat16"}
 TASK = Task("label", ("control", "case"))
@@ -34,9 +34,9 @@ def rbafe_work():
     from benchmarks.peers import rbafe_torch
     from rbafe.features import six
     from rbafe.network import RBAFE
-    from rbafe.settings import FAMILY
+    from rbafe.settings import SPEC
 
-    settings, random = resolve_settings(FAMILY, "paper", {}), np.random.default_rng(0)
+    settings, random = resolve_settings(SPEC, "paper", {}), np.random.default_rng(0)
     labels = random.integers(2, size=(BATCHES, settings.batch_size))
     frames = random.normal(SHIFT * labels[..., None, None], size=(*labels.shape, settings.window, six.COLUMNS))
 
@@ -55,9 +55,10 @@ def dementia_work():
     import transformers
 
     from benchmarks.peers import dementia_torch
-    from dementia.encoders import ImageEncoder, TextEncoder
+    from dementia.encoders.image import ImageEncoder
     from dementia.network import DementiaNetwork
     from dementia.settings import DementiaSettings
+    from rbafe.core.pretrained.bert import TextEncoder
     from rbafe.core.pretrained.transformer import fill_randomly
 
     settings, random = DementiaSettings(), np.random.default_rng(0)

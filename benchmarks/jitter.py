@@ -12,7 +12,7 @@ import parselmouth
 from scipy.stats import spearmanr
 
 import rbafe
-from rbafe.core.inputs import media_in
+from rbafe.core.corpora.inputs import media_in
 
 RATE = 22050
 

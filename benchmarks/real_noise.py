@@ -15,11 +15,11 @@ from sklearn.metrics import balanced_accuracy_score
 
 import rbafe
 from benchmarks.bench import open_bench
-from rbafe.core.backend import start_quietly
-from rbafe.core.configuration import resolve_settings
+from rbafe.core.backend.startup import import_keras_quietly
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.runs.job import prepare
 from rbafe.core.signal.noise import noise_for
-from rbafe.core.training.job import prepare
-from rbafe.settings import FAMILY
+from rbafe.settings import SPEC
 
 RATE, SEEDS = 16000, 3
 
@@ -35,16 +35,16 @@ def with_noise(manifest, noises, folder):
 
 
 def our_answers(manifest, table, out):
-    job = prepare(FAMILY, resolve_settings(FAMILY, "pretrained", {"dataset": str(manifest), "repeats": SEEDS}))
-    start_quietly()
-    from rbafe.core.model.tracing import on_waveforms
-    from rbafe.core.training.runner import run
+    job = prepare(SPEC, resolve_settings(SPEC, "pretrained", {"dataset": str(manifest), "repeats": SEEDS}))
+    import_keras_quietly()
+    from rbafe.core.backend.tracing import trace_on_waveforms
+    from rbafe.core.workflows.train import run
 
     features = {}
 
     def answer(runner, fold):
         if not features:
-            front_end = on_waveforms(runner.front_end, reads_text=False)
+            front_end = trace_on_waveforms(runner.front_end, reads_text=False)
             features.update(enumerate(front_end(rbafe.load_audio(path, sample_rate=RATE)) for path in table.noisy))
         versions = {"clean": lambda position: runner.examples.entries[position].read(), "noisy": features.get}
         found = {

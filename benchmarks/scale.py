@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rbafe.core.signal.synthetic import RATE, synthetic_voice
+from rbafe.core.audio.synthetic import RATE, synthetic_voice
 
 MINUTES = 5  # per recording of the training corpora
 

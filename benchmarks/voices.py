@@ -5,8 +5,8 @@ from functools import cache
 import av
 import numpy as np
 
+from rbafe.core.audio import synthetic
 from rbafe.core.audio.reading import resample
-from rbafe.core.signal import synthetic
 
 CODECS = {".wav": "pcm_s16le", ".mp3": "mp3", ".mp4": "aac"}
 

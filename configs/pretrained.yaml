@@ -1,4 +1,4 @@
-# Whisper's frozen encoder inside either model, with augmented copies and a linear path over its pooled layers.
+# Whisper's frozen encoder inside either model, with augmented copies and a linear probe over its pooled layers.
 speech_encoder: openai/whisper-tiny
 sample_rate: 16000
 copies: 4

@@ -1,4 +1,4 @@
-# The dementia detector on small frozen encoders, for a laptop, with a linear path over their pooled output.
+# The dementia detector on small frozen encoders, for a laptop, with a linear probe over their pooled output.
 dementia:
   text_encoder: sentence-transformers/all-MiniLM-L6-v2
   image_encoder: timm/deit_tiny_patch16_224.fb_in1k

@@ -1,6 +1,6 @@
 """python -m dementia"""
 
-from rbafe.core.commands.overview import main
+from rbafe.core.commands.on_package import overview
 
 if __name__ == "__main__":
-    main("dementia")
+    overview("dementia")

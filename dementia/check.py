@@ -1,6 +1,6 @@
 """python -m dementia.check"""
 
-from rbafe.core.commands.check import main
+from rbafe.core.commands.on_corpus import check
 
 if __name__ == "__main__":
-    main("dementia")
+    check("dementia")

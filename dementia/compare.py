@@ -1,6 +1,6 @@
 """python -m dementia.compare"""
 
-from rbafe.core.commands.compare import main
+from rbafe.core.commands.on_run import compare
 
 if __name__ == "__main__":
-    main("dementia")
+    compare("dementia")

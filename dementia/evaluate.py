@@ -1,6 +1,6 @@
 """python -m dementia.evaluate"""
 
-from rbafe.core.commands.evaluate import main
+from rbafe.core.commands.on_corpus import evaluate
 
 if __name__ == "__main__":
-    main("dementia")
+    evaluate("dementia")

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rbafe.core.cache import Features
 from rbafe.core.explain import explainer
-from rbafe.core.explain.explainer import Stretch, counted, even_stretches, from_passages
+from rbafe.core.explain.explainer import Segment, even_segments, from_passages, with_progress
+from rbafe.core.runs.feature_cache import Features
 
 _IDEOGRAPHS = "\u3400-\u9fff"  # Chinese has no spaces, and BERT reads it a character at a time.
 WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\s{_IDEOGRAPHS}]+")
@@ -58,30 +58,30 @@ class Explainer(explainer.Explainer):
         return [] if self.settings.modality == "audio" else WORD.findall(self.text)
 
     @cached_property
-    def passages(self) -> list[Stretch]:
-        return even_stretches(len(self.words), -(-len(self.words) // PASSAGE_WORDS))
+    def passages(self) -> list[Segment]:
+        return even_segments(len(self.words), -(-len(self.words) // PASSAGE_WORDS))
 
     def word_effects(self) -> pd.DataFrame:
         """Single words if they are few. Otherwise phrases, of which the strongest are split while RESCORINGS last."""
         words, passages = self.words, self.passages
-        self._alone: dict[Stretch, float] = {}
+        self._alone: dict[Segment, float] = {}
         if len(passages) > 1:
             effects = from_passages(self._passage_value, passages, np.diff(passages)[:, 0])
             phrases = [Phrase(*passage, effect) for passage, effect in zip(passages, effects, strict=True)]
         else:
-            first_cut = even_stretches(len(words), len(words) if len(words) <= RESCORINGS else PHRASES)
-            phrases = [self._removed(stretch) for stretch in counted(first_cut)]
-        for _ in counted(range((RESCORINGS - PHRASES) // SPLIT)):
+            first_cut = even_segments(len(words), len(words) if len(words) <= RESCORINGS else PHRASES)
+            phrases = [self._removed(segment) for segment in with_progress(first_cut)]
+        for _ in with_progress(range((RESCORINGS - PHRASES) // SPLIT)):
             if divisible := [phrase for phrase in phrases if phrase.end - phrase.start > 1]:
                 strongest = max(divisible, key=lambda phrase: abs(phrase.effect))
                 phrases.remove(strongest)
-                phrases += map(self._removed, even_stretches(strongest.end - strongest.start, SPLIT, strongest.start))
+                phrases += map(self._removed, even_segments(strongest.end - strongest.start, SPLIT, strongest.start))
         rows = [(start, " ".join(words[start:end]), effect) for start, end, effect in sorted(phrases)]
         return pd.DataFrame(rows, columns=["position", "text", "effect"]).assign(estimated=len(passages) > 1)
 
-    def _removed(self, stretch: Stretch) -> Phrase:
-        """The effect within its passage, weighted by that passage's share of the transcript."""
-        start, end = stretch
+    def _removed(self, segment: Segment) -> Phrase:
+        """The effect within its passage, weighted by that passage's proportion of the transcript."""
+        start, end = segment
         first, last = next(passage for passage in self.passages if start < passage[1])
         rest = self.value_of_words(self.words[first:start] + self.words[end:last])
         return Phrase(start, end, (self._passage_value(first, last) - rest) * (last - first) / len(self.words))

@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING, Any, Self
 import keras
 from keras import ops
 
-from dementia.encoders import ImageEncoder, TextEncoder
+from dementia.encoders.image import ImageEncoder
 from dementia.layers.common import without_padding
 from dementia.spectrogram import SpectrogramImage
-from rbafe.core.loops import Tensor, map_in_batches
+from rbafe.core.backend.loops import Tensor, map_in_batches
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.pretrained import speech
-from rbafe.core.pretrained.whisper import WhisperEncoder
+from rbafe.core.pretrained.bert import TextEncoder
+from rbafe.core.pretrained.transformer import SpeechEncoder
 
 if TYPE_CHECKING:  # The tokenizer needs TensorFlow, and the network runs on any backend.
-    from dementia.tokenizer import WordPiece
+    from rbafe.core.pretrained.tokenizer import WordPiece
 
-FEATURES_VERSION = 4
+FEATURES_VERSION = 5
 SPEECH_ROWS = 64
 
 
@@ -35,7 +36,7 @@ class SpeechAndWordsFrontEnd(FrontEnd):
         tokenizer: "WordPiece | None",
         text_encoder: TextEncoder | None = None,
         image_encoder: ImageEncoder | None = None,
-        speech_encoder: WhisperEncoder | None = None,
+        speech_encoder: SpeechEncoder | None = None,
         **shared: Any,
     ) -> None:
         super().__init__(**shared)
@@ -86,13 +87,13 @@ class SpeechAndWordsFrontEnd(FrontEnd):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        import dementia.tokenizer  # noqa: F401  (registers its layer)
+        import rbafe.core.pretrained.tokenizer  # noqa: F401  (registers its layer)
 
         return super().from_config(config)
 
 
 def _at_even_times(steps: Tensor) -> Tensor:
-    """(steps, ...) to (SPEECH_ROWS, ...), each row the mean of its stretch. A short recording's steps are repeated."""
+    """(steps, ...) to (SPEECH_ROWS, ...), each row the mean of its segment. A short recording's steps are repeated."""
     total = ops.shape(steps)[0]
     edges = ops.arange(SPEECH_ROWS + 1, dtype="int32")[:, None] * total // SPEECH_ROWS
     index = ops.arange(total, dtype="int32")

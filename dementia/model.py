@@ -5,27 +5,28 @@ Fine-tuned encoders are part of the network. Frozen ones are part of the front e
 
 from typing import Any
 
-from dementia.encoders import load_image_encoder, load_text_encoder
+from dementia.encoders.image import load_image_encoder
 from dementia.front_end import SpeechAndWordsFrontEnd
 from dementia.network import DementiaNetwork
 from dementia.settings import DementiaSettings
 from dementia.spectrogram import SUMMARY_SIZE
+from rbafe.core.config.settings import FRONT_END_SETTINGS
+from rbafe.core.data.task import Task
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
 from rbafe.core.pretrained import speech
-from rbafe.core.pretrained.whisper import load_whisper_encoder
-from rbafe.core.settings import OF_A_FRONT_END
-from rbafe.core.task import Task
+from rbafe.core.pretrained.bert import load_text_encoder
+from rbafe.core.pretrained.speech import load_speech_encoder
 
 
 def build_front_end(settings: DementiaSettings) -> FrontEnd:
-    from dementia.tokenizer import load_tokenizer
+    from rbafe.core.pretrained.tokenizer import load_tokenizer
 
-    whisper = None if settings.modality == "text" else settings.speech_encoder
+    listener = None if settings.modality == "text" else settings.speech_encoder
     return SpeechAndWordsFrontEnd(
-        **settings.model_dump(include=set(OF_A_FRONT_END)),
+        **settings.model_dump(include=set(FRONT_END_SETTINGS)),
         tokenizer=None if settings.modality == "audio" else load_tokenizer(settings.text_encoder, settings.tokens),
-        speech_encoder=load_whisper_encoder(whisper) if whisper else None,
+        speech_encoder=load_speech_encoder(listener) if listener else None,
         **({} if settings.fine_tune else _load_encoders(settings)),
     )
 

@@ -6,21 +6,22 @@ import keras
 import numpy as np
 from keras import ops
 
-from dementia.encoders import ImageEncoder, TextEncoder
+from dementia.encoders.image import ImageEncoder
 from dementia.layers.common import without_padding
 from dementia.layers.detector import Detector
 from dementia.settings import DementiaSettings
-from rbafe.core.cache import Entry
-from rbafe.core.loops import STATIC_SHAPES, Tensor
+from rbafe.core.backend.loops import STATIC_SHAPES, Tensor
+from rbafe.core.data.task import Task
 from rbafe.core.model.examples import Examples
-from rbafe.core.model.linear_path import Part
+from rbafe.core.model.linear_probe import FeatureGroup
 from rbafe.core.model.network import Network
 from rbafe.core.pretrained import speech
-from rbafe.core.task import Task
+from rbafe.core.pretrained.bert import TextEncoder
+from rbafe.core.utils.disk_cache import CacheEntry
 
 WINDOWS_AT_ONCE = 4
 SAMPLED_CROPS, CLUSTERED_CROPS = 128, 32  # The second may have to pass through an encoder.
-WORDS = Part("text_summary")
+WORDS = FeatureGroup("text_summary")
 VIEWS_WITH_WORDS = ({speech.MOMENTS: 1.0, WORDS: 0.3}, {speech.MOMENTS: 0.3, WORDS: 1.0}, {WORDS: 1.0})
 
 
@@ -93,7 +94,7 @@ class DementiaNetwork(Network):
     def inspect(self, validation: Examples) -> dict[str, Any]:
         return self.speech_mix.record() if self.speech_mix else {}
 
-    def crop(self, entry: Entry, random: np.random.Generator) -> dict[str, np.ndarray]:
+    def crop(self, entry: CacheEntry, random: np.random.Generator) -> dict[str, np.ndarray]:
         crop = {"image": entry.array("image")[0]} if "image" in self.widths else {}
         if "text" in self.widths:
             window = int(random.integers(entry.length("mask")))

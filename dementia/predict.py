@@ -1,6 +1,6 @@
 """python -m dementia.predict"""
 
-from rbafe.core.commands.predict import main
+from rbafe.core.commands.on_run import predict
 
 if __name__ == "__main__":
-    main("dementia")
+    predict("dementia")

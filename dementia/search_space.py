@@ -1,7 +1,7 @@
 """What `dementia.tune` may search, and what it searches unless told."""
 
 from dementia.settings import DementiaSettings
-from rbafe.core.tuning.space import TRAINING, Range, Space, around, half_and_double
+from rbafe.core.workflows.tuning.space import TRAINING, Range, Space, around, half_and_double
 
 SEARCHABLE = (
     *TRAINING,

@@ -1,6 +1,6 @@
 """python -m dementia.selftest"""
 
-from rbafe.core.commands.selftest import main
+from rbafe.core.commands.on_package import selftest
 
 if __name__ == "__main__":
-    main("dementia", fine_tune=True)
+    selftest("dementia", fine_tune=True)

@@ -1,20 +1,15 @@
 """The dementia detector's settings. The defaults are the paper's best model, on base-size encoders."""
 
-import os
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from dementia.language import follow_language, require_language, require_trained_language
-from dementia.vocabulary import read_vocabulary
-from dementia.words import read_words, require_words
-from rbafe.core.model.family import Family
-from rbafe.core.settings import Settings, with_default
+from rbafe.core.config.model_spec import ModelSpec
+from rbafe.core.config.settings import TextSettings, with_default
 
 
-class DementiaSettings(Settings):
-    free_after_init = ("language", "asr_model")
-    may_be_folders = (*Settings.may_be_folders, "text_encoder", "image_encoder", "asr_model")
+class DementiaSettings(TextSettings):
+    may_be_folders = (*TextSettings.may_be_folders, "image_encoder")
 
     epochs: int = with_default("epochs", 20)
     batch_size: int = with_default("batch_size", 4)
@@ -22,12 +17,6 @@ class DementiaSettings(Settings):
     decay: float = with_default("decay", 0.1)
     label_smoothing: float = with_default("label_smoothing", 0.001)
 
-    language: str = Field(
-        "en", pattern="^[a-z]{2,3}$", description="Whisper's code for the language; if unset, the corpus's own."
-    )
-    asr_model: str = Field("small", description="The Whisper for missing transcripts: a size, hub name or folder.")
-
-    text_encoder: str = Field("google-bert/bert-base-uncased", description="A BERT: a hub name, a folder or `random`.")
     image_encoder: str = Field(
         "timm/deit_base_patch16_224.fb_in1k", description="A DeiT, ViT or DINOv2: a hub name, a folder or `random`."
     )
@@ -47,9 +36,13 @@ class DementiaSettings(Settings):
     width: int | None = Field(None, ge=1, description="Project both modalities to this width; the text's if unset.")
 
     @property
+    def uses_text(self) -> bool:
+        return self.modality != "audio"
+
+    @property
     def encoders(self) -> list[str]:
         listens = [self.speech_encoder or self.image_encoder] * (self.modality != "text")
-        return [self.text_encoder] * (self.modality != "audio") + listens
+        return [self.text_encoder] * self.uses_text + listens
 
     @property
     def gains_from_bfloat16(self) -> bool:
@@ -60,15 +53,8 @@ class DementiaSettings(Settings):
         if self.modality == "both" and self.transport and self.resampler == "none":
             raise ValueError("resampler=none needs transport=false, since transport pairs equally many rows")
         if self.linear_share and self.fine_tune:
-            raise ValueError("the linear path reads frozen encoders; set fine_tune=false or linear_share=0")
+            raise ValueError("the linear probe reads frozen encoders; set fine_tune=false or linear_share=0")
         return self
-
-
-def _check_text_encoder(settings: DementiaSettings) -> None:
-    if settings.modality != "audio":
-        require_language(settings.text_encoder, settings.language)
-        if os.path.isdir(settings.text_encoder):  # noqa: PTH112 (Path's raises on an overlong name)
-            read_vocabulary(settings.text_encoder)
 
 
 def _describe(settings: DementiaSettings) -> str:
@@ -84,16 +70,4 @@ def _describe(settings: DementiaSettings) -> str:
     return f"{text}, {transport} optimal transport (context: {settings.context}; fusion: {settings.fusion})"
 
 
-FAMILY = Family(
-    name="dementia",
-    settings=DementiaSettings,
-    module="dementia.model",
-    describe=_describe,
-    input_settings=(*Family.input_settings, "asr_model", "language"),
-    needs_words=lambda settings: settings.modality != "audio",
-    read_words=read_words,
-    require_words=require_words,
-    check=_check_text_encoder,
-    follow_language=follow_language,
-    require_language=require_trained_language,
-)
+SPEC = ModelSpec("dementia", DementiaSettings, _describe, studies="dementia.studies")

@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.framing import Speech
 from rbafe.core.signal.spectrum import DELTA_REACH, LogMel, SignalLayer, with_deltas
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rbafe.core.settings import OF_A_FRONT_END
-from rbafe.core.studies.study import Arm, Study
+from rbafe.core.config.settings import FRONT_END_SETTINGS
+from rbafe.core.workflows.studies.study import Arm, Study
 
 PERFORMANCE = ("precision", "recall", "f1_positive", "f1_macro", "accuracy", "specificity", "rmse", "mae")
 CALIBRATION = ("ece_raw", "ace_raw")
@@ -26,7 +26,7 @@ def variants() -> Study:
 
 
 def _without_audio_encoders(front_end: Any) -> Any:
-    shared = (*OF_A_FRONT_END, "tokenizer", "text_encoder")
+    shared = (*FRONT_END_SETTINGS, "tokenizer", "text_encoder")
     return type(front_end)(**{name: getattr(front_end, name) for name in shared})
 
 

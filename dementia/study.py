@@ -1,6 +1,6 @@
 """python -m dementia.study"""
 
-from rbafe.core.commands.study import main
+from rbafe.core.commands.on_corpus import study
 
 if __name__ == "__main__":
-    main("dementia", ("variants", "smoothing", "ablation", "depth"), catalogue="dementia.studies", folders={})
+    study("dementia", ("variants", "smoothing", "ablation", "depth"))

@@ -1,6 +1,6 @@
 """python -m dementia.train"""
 
-from rbafe.core.commands.train import main
+from rbafe.core.commands.on_corpus import train
 
 if __name__ == "__main__":
-    main("dementia")
+    train("dementia")

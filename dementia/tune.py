@@ -1,6 +1,6 @@
 """python -m dementia.tune"""
 
-from rbafe.core.commands.tune import main
+from rbafe.core.commands.on_corpus import tune
 
 if __name__ == "__main__":
-    main("dementia")
+    tune("dementia")

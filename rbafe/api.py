@@ -4,12 +4,12 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from rbafe.core.api.toolkit import Toolkit
-from rbafe.settings import FAMILY
+from rbafe.settings import SPEC
 
 if TYPE_CHECKING:
     from rbafe.embedding import RbafeModel
 
-_toolkit = Toolkit(FAMILY)
+_toolkit = Toolkit(SPEC)
 check, evaluate, train = _toolkit.check, _toolkit.evaluate, _toolkit.train
 
 

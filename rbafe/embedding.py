@@ -8,26 +8,26 @@ import numpy as np
 import pandas as pd
 from keras import ops
 
-from rbafe.core.errors import InputError
-from rbafe.core.isolation import isolated
-from rbafe.core.loops import Tensor
-from rbafe.core.model.given import Given, given_recordings, naming, signal_of
+from rbafe.core.api.trained_model import TrainedModel
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.backend.startup import preserve_global_state
+from rbafe.core.backend.tracing import trace_on_waveforms
+from rbafe.core.corpora.inputs import AudioInput, audio_inputs, error_naming, signal_of
+from rbafe.core.data.recording import Recording
 from rbafe.core.model.scorer import Scorer
-from rbafe.core.model.tracing import on_waveforms
-from rbafe.core.model.trained import TrainedModel
-from rbafe.core.progress import map_in_threads
-from rbafe.core.recording import Recording
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.progress import map_in_threads
 
 
-@isolated()
-def embeddings(scorer: Scorer, recordings: Sequence[Given]) -> np.ndarray:
+@preserve_global_state()
+def embeddings(scorer: Scorer, recordings: Sequence[AudioInput]) -> np.ndarray:
     embed, rate = _embedder(scorer), scorer.settings.sample_rate
 
-    def embed_one(recording: Given) -> np.ndarray:
+    def embed_one(recording: AudioInput) -> np.ndarray:
         try:
             return embed(signal_of(recording, rate))
         except InputError as error:
-            raise naming(recording, error) from None
+            raise error_naming(recording, error) from None
 
     return np.array(map_in_threads(embed_one, recordings, description="Embedding"))
 
@@ -40,20 +40,20 @@ def _embedder(scorer: Scorer) -> Callable[[np.ndarray], np.ndarray]:
         features = scorer.front_end(inputs)
         return {"embedding": ops.concatenate([network.embed(features) for network in scorer.networks])}
 
-    graph = on_waveforms(embed, reads_text=False)
+    graph = trace_on_waveforms(embed, reads_text=False)
     return lambda waveform: graph(waveform, None)["embedding"]
 
 
 class RbafeModel(TrainedModel):
     """What `rbafe.load` returns."""
 
-    @isolated()
+    @preserve_global_state()
     def embed(self, audio: Any, *, sample_rate: int | None = None) -> pd.DataFrame:
         """A row of numbers for each recording, given as to `predict`: the Bi-LSTM's output, averaged over time.
 
         Rows are in the order given, under their paths. A recording that cannot be used raises InputError.
         """
-        recordings = given_recordings(audio, sample_rate, self.settings)
+        recordings = audio_inputs(audio, sample_rate, self.settings)
         paths = [each.name for each in recordings if isinstance(each, Recording)]
         index = pd.Index(paths, name="path") if paths else None
         return pd.DataFrame(embeddings(self.scorer, recordings), index).add_prefix("embedding_")

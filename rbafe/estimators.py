@@ -11,16 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 import rbafe.model  # noqa: F401 (It registers the layers of a fitted estimator that comes from another process.)
 from rbafe.api import load
 from rbafe.core.api.estimators import SpeechClassifier, SpeechEstimator, SpeechRegressor, TakesRecordings
-from rbafe.core.api.heard import Heard
-from rbafe.core.api.samples import sample_recordings
-from rbafe.core.evaluation.stored import read_record
+from rbafe.core.checks.leakage_guard import LeakageGuard
+from rbafe.core.corpora.dataframes import sample_recordings
 from rbafe.core.model.scorer import Scorer
+from rbafe.core.runs.folder import read_record
 from rbafe.embedding import embeddings
-from rbafe.settings import FAMILY
+from rbafe.settings import SPEC
 
 
 class _Rbafe(TransformerMixin, SpeechEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    family = FAMILY
+    spec = SPEC
 
     def transform(self, X: Any) -> np.ndarray:
         """Embeddings, for a pipeline that trains the extractor inside each fold."""
@@ -42,7 +42,7 @@ class RbafeEmbedder(TransformerMixin, TakesRecordings):
     Args:
         run: A run's folder, or what `train` returned.
         input_rate: The sample rate of waveforms in X.
-        allow_heard: Transform recordings that were not in `fit` even if the run, or `fit`, has heard their speaker.
+        allow_heard: Transform recordings that were not in `fit` even if the run or `fit` knows their speaker.
         different_people: The run's speaker ids mean other people than the same ids in X.
     """
 
@@ -60,11 +60,12 @@ class RbafeEmbedder(TransformerMixin, TakesRecordings):
     def fit(self, X: Any, y: Any = None) -> Self:
         model = load(self.run)
         self.scorer_: Scorer = model.scorer
-        self.heard_: Heard | None = None
+        self.heard_: LeakageGuard | None = None
         if not self.allow_heard:
             folder = Path(self.run).parent if Path(self.run).is_file() else Path(self.run)
             with sample_recordings(X, self.input_rate, model.settings) as recordings:
-                self.heard_ = Heard(recordings, read_record(folder)["heard"], different_people=self.different_people)
+                guard = LeakageGuard(read_record(folder), different_people=self.different_people)
+                self.heard_ = guard.add_fitted(recordings)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbafe.core.cache import Features
 from rbafe.core.explain import explainer
+from rbafe.core.runs.feature_cache import Features
 from rbafe.features import six, summary, summary_format1
 from rbafe.layers.lstm import GATES
 
@@ -40,7 +40,7 @@ class Explainer(explainer.Explainer):
         names = [name for name, (columns, _) in FEATURES.items() if len(columns) or "summary" in self.means]
         names += [PAUSES] * (self.settings.mask_pauses and PAUSES not in names)
         names += [ENCODER] * bool(self.features.keys() - set(SIX_KEYS))
-        effects = [self.whole - self.value(self.without([name])) for name in explainer.counted(names)]
+        effects = [self.whole - self.value(self.without([name])) for name in explainer.with_progress(names)]
         table = pd.DataFrame({"feature": names, "effect": effects})
         return table.sort_values("effect", key=abs, ascending=False, ignore_index=True)
 

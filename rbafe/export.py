@@ -1,6 +1,6 @@
 """python -m rbafe.export"""
 
-from rbafe.core.commands.export import main
+from rbafe.core.commands.on_run import export
 
 if __name__ == "__main__":
-    main("rbafe")
+    export("rbafe")

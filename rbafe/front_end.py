@@ -4,10 +4,10 @@ from typing import Any
 
 import keras
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.pretrained import speech
-from rbafe.core.pretrained.whisper import WhisperEncoder
+from rbafe.core.pretrained.transformer import SpeechEncoder
 from rbafe.features import six, summary, summary_format1
 
 FEATURES_VERSION = 6
@@ -25,7 +25,7 @@ class AcousticFrontEnd(FrontEnd):
         *,
         hop: int = six.FRAME,
         noise_floor_db: float | None = None,
-        encoder: WhisperEncoder | None = None,
+        encoder: SpeechEncoder | None = None,
         **shared: Any,
     ) -> None:
         super().__init__(**shared)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from keras import ops
 
-from rbafe.core.cache import Features
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.runs.feature_cache import Features
 from rbafe.layers.lstm import GATES, ARSLIFBiLSTM
 
 LIVE_RATES = (0.05, 0.95)  # Beyond them a gate is shut or stuck open.
@@ -36,9 +36,13 @@ class GateMonitor:
 
     @cached_property
     def _traced(self) -> Callable[[Features], Features]:
-        from rbafe.core.model.tracing import on_features  # It needs TensorFlow, and the network runs on any backend.
+        from rbafe.core.backend.tracing import (
+            trace_on_features,  # It needs TensorFlow, and the network runs on any backend.
+        )
 
-        return on_features(lambda given: {"rates": ops.mean(ops.abs(self._lstm.gate_values(given["inputs"])), (0, 1))})
+        return trace_on_features(
+            lambda given: {"rates": ops.mean(ops.abs(self._lstm.gate_values(given["inputs"])), (0, 1))}
+        )
 
 
 def dead_gate(rates: Mapping[str, float]) -> str | None:

@@ -1,18 +1,20 @@
 """Building RBA-FE from its settings. Importing this lets Keras load a saved one."""
 
+from rbafe.core.config.settings import FRONT_END_SETTINGS
+from rbafe.core.data.task import Task
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
-from rbafe.core.pretrained.whisper import load_whisper_encoder
-from rbafe.core.settings import OF_A_FRONT_END
-from rbafe.core.task import Task
+from rbafe.core.pretrained.speech import load_speech_encoder
 from rbafe.front_end import AcousticFrontEnd
 from rbafe.network import RBAFE
 from rbafe.settings import RbafeSettings
 
 
 def build_front_end(settings: RbafeSettings) -> FrontEnd:
-    encoder = load_whisper_encoder(settings.speech_encoder) if settings.speech_encoder else None
-    return AcousticFrontEnd(**settings.model_dump(include={*OF_A_FRONT_END, "hop", "noise_floor_db"}), encoder=encoder)
+    encoder = load_speech_encoder(settings.speech_encoder) if settings.speech_encoder else None
+    return AcousticFrontEnd(
+        **settings.model_dump(include={*FRONT_END_SETTINGS, "hop", "noise_floor_db"}), encoder=encoder
+    )
 
 
 def build_network(settings: RbafeSettings, task: Task, front_end: FrontEnd) -> Network:

@@ -6,13 +6,13 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from rbafe.core.cache import Entry
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.data.task import Task
 from rbafe.core.model.examples import Examples
 from rbafe.core.model.network import Network, weighted_mean
 from rbafe.core.model.scaling import fit_scaling, scaled
 from rbafe.core.pretrained import speech
-from rbafe.core.task import Task
+from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.features import coefficients, six, summary, summary_format1
 from rbafe.gate_monitor import GateMonitor, dead_gate
 from rbafe.layers import TCNN, ARSLIFBiLSTM
@@ -37,7 +37,7 @@ class RBAFE(Network):
     def __init__(
         self, settings: RbafeSettings, task: Task, *, speech_width: int = 0, format_1: bool = False, **kwargs: Any
     ) -> None:
-        """`speech_width` is that of the front end's encoder, if it has one. `format_1` has an older linear path."""
+        """`speech_width` is that of the front end's encoder, if it has one. `format_1` has an older linear probe."""
         statistics = {"summary": (summary_format1 if format_1 else summary).SIZE}
         statistics |= speech.statistics_sizes(speech_width) if speech_width else {}
         views = VIEWS_WITH_ENCODER if speech_width else () if format_1 else VIEWS
@@ -127,9 +127,9 @@ class RBAFE(Network):
             steps = self._convolved(windows["frames"], training)
         if not self.speech_width:
             return steps
-        heard = self.speech_dropout(self.speech_mix(windows["speech"]), training=training)
-        heard *= ops.cast(self._step_weights(windows["frames"]), heard.dtype)
-        return ops.concatenate([steps, self.speech_projection(heard)], axis=2)
+        encoded = self.speech_dropout(self.speech_mix(windows["speech"]), training=training)
+        encoded *= ops.cast(self._step_weights(windows["frames"]), encoded.dtype)
+        return ops.concatenate([steps, self.speech_projection(encoded)], axis=2)
 
     def _convolved(self, frames: Tensor, training: bool) -> Tensor:
         inputs = scaled(frames[..., : six.COLUMNS], self.mean, self.scale)
@@ -158,7 +158,7 @@ class RBAFE(Network):
     def window_weights(self, windows: dict[str, Tensor]) -> Tensor:
         return ops.mean(self._step_weights(windows["frames"]), axis=1)
 
-    def crop(self, entry: Entry, random: np.random.Generator) -> dict[str, np.ndarray]:
+    def crop(self, entry: CacheEntry, random: np.random.Generator) -> dict[str, np.ndarray]:
         positions = self.windowing.random(entry.length("frames"), random)
         crop = {"frames": entry.take("frames", positions)}
         if self.settings.auxiliary_weight:
@@ -207,7 +207,7 @@ class RBAFE(Network):
         figures = {gate + FIRING: rate for gate, rate in self._gate_firing(train, WATCHED_CROPS).items()}
         return figures | ({"threshold": float(ops.mean(self.lstm.thresholds))} if self.lstm.neuron.adaptive else {})
 
-    def fault_in(self, epoch: dict[str, float]) -> str | None:
+    def epoch_problem(self, epoch: dict[str, float]) -> str | None:
         return dead_gate({name.removesuffix(FIRING): rate for name, rate in epoch.items() if name.endswith(FIRING)})
 
     def inspect(self, validation: Examples) -> dict[str, Any]:

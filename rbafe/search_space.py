@@ -1,6 +1,6 @@
 """What `rbafe.tune` may search, and what it searches unless told."""
 
-from rbafe.core.tuning.space import TRAINING, Range, Space, around, half_and_double
+from rbafe.core.workflows.tuning.space import TRAINING, Range, Space, around, half_and_double
 from rbafe.settings import RbafeSettings
 
 SEARCHABLE = (

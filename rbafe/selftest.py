@@ -1,6 +1,6 @@
 """python -m rbafe.selftest"""
 
-from rbafe.core.commands.selftest import main
+from rbafe.core.commands.on_package import selftest
 
 if __name__ == "__main__":
-    main("rbafe", refit_epochs=0)
+    selftest("rbafe", refit_epochs=0)

@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rbafe.core.model.family import Family
-from rbafe.core.settings import LinearShare, Settings, with_default
+from rbafe.core.config.model_spec import ModelSpec
+from rbafe.core.config.settings import LinearShare, Settings, with_default
 
 Gate = Literal["arslif", "sigmoid", "soft_threshold", "lif", "target_rate_lif", "adex", "srm", "mat"]
 
@@ -95,4 +95,4 @@ def _describe(settings: RbafeSettings) -> str:
     return f"RBA-FE on six acoustic features{encoder}, in windows of {settings.window} frames: {', then '.join(parts)}"
 
 
-FAMILY = Family(name="rbafe", settings=RbafeSettings, module="rbafe.model", describe=_describe)
+SPEC = ModelSpec("rbafe", RbafeSettings, _describe, studies="rbafe.studies.catalogue")

@@ -1,11 +1,7 @@
 """python -m rbafe.study"""
 
-from rbafe.core.commands.study import main
+from rbafe.core.commands.on_corpus import study
 
 if __name__ == "__main__":
-    main(
-        "rbafe",
-        ("gates", "noise", "ablation", "thresholds"),
-        catalogue="rbafe.studies.catalogue",
-        folders={"noise": "recordings of noise, for the noise study", "rooms": "impulse responses, for the same"},
-    )
+    names = "gates", "noise", "ablation", "thresholds"
+    study("rbafe", names, noise="recordings of noise, for the noise study", rooms="impulse responses, for the same")

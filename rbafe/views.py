@@ -1,10 +1,12 @@
-"""The views of a recording's statistics that the linear path weighs against each other; see `core.model.blend`."""
+"""The views of a recording's statistics that the linear probe weighs against each other; see `core.model.blend`."""
 
-from rbafe.core.model.linear_path import Part
+from rbafe.core.model.linear_probe import FeatureGroup
 from rbafe.core.pretrained import speech
 from rbafe.features import summary
 
-VOICE, PACE, TIMBRE = (Part("summary", each.start, each.stop) for each in (summary.VOICE, summary.PACE, summary.TIMBRE))
+VOICE, PACE, TIMBRE = (
+    FeatureGroup("summary", each.start, each.stop) for each in (summary.VOICE, summary.PACE, summary.TIMBRE)
+)
 VIEWS = (
     {VOICE: 1.0},
     {VOICE: 1.0, PACE: 0.15, TIMBRE: 0.2},

@@ -9,9 +9,9 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from rbafe.core.backend import ENVIRONMENT
+from rbafe.core.backend.startup import ENVIRONMENT
+from rbafe.core.config.settings import DataSettings
 from rbafe.core.corpora.demo import load_demo
-from rbafe.core.settings import DataSettings
 
 os.environ.update(ENVIRONMENT)  # As in the commands, so that results here equal theirs to the last bit.
 

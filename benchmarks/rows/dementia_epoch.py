@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.bench import line
-from dementia.settings import FAMILY, DementiaSettings
-from rbafe.core.training.devices import device_and_precision
+from dementia.settings import SPEC, DementiaSettings
+from rbafe.core.backend.devices import device_and_precision
 
 # This ViT has the very layers of DeiT-base, whose own checkpoint transformers reads only through timm.
 ENCODERS = "google-bert/bert-base-uncased", "google/vit-base-patch16-224"
@@ -26,15 +26,15 @@ PAPERS_STACK = "float32", "max_length"
 @cache
 def _training(precision):
     from dementia import model
-    from rbafe.core.backend import dtype_policy
-    from rbafe.core.training.corpus_features import corpus_features
-    from rbafe.core.training.job import prepare
+    from rbafe.core.backend.startup import dtype_policy
+    from rbafe.core.runs.job import prepare
+    from rbafe.core.training.resources import corpus_features
     from rbafe.core.training.trainer import Trainer
 
     settings = DementiaSettings(
         dataset=str(MANIFEST), text_encoder=ENCODERS[0], image_encoder=ENCODERS[1], epochs=1, precision=precision
     )
-    job = prepare(FAMILY, settings)
+    job = prepare(SPEC, settings)
     front_end, fold = model.build_front_end(settings), job.plan.folds[0]
     examples = corpus_features(front_end, job).examples
     with dtype_policy(device_and_precision(settings)[1]):

@@ -10,20 +10,20 @@ import pandas as pd
 
 import rbafe
 from benchmarks.bench import line
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.progress import map_in_threads
-from rbafe.settings import FAMILY
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.utils.progress import map_in_threads
+from rbafe.settings import SPEC
 
 SHARED = Path(os.environ.get("RBAFE_SHARED", "../shared/data"))
 RECORDINGS = {"ravdess": 12, "speechocean": 10}
 
 
 def ours(paths):
-    from rbafe.core.model.tracing import on_waveforms
+    from rbafe.core.backend.tracing import trace_on_waveforms
     from rbafe.model import build_front_end
 
-    settings = resolve_settings(FAMILY, "pretrained", {})
-    front_end = on_waveforms(build_front_end(settings), reads_text=False)
+    settings = resolve_settings(SPEC, "pretrained", {})
+    front_end = trace_on_waveforms(build_front_end(settings), reads_text=False)
 
     def embed(path):
         return front_end(rbafe.load_audio(path, sample_rate=settings.sample_rate), None)

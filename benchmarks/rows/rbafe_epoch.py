@@ -5,26 +5,26 @@ from functools import cache
 
 from benchmarks.bench import line
 from benchmarks.voices import write_speech
-from rbafe.core.backend import dtype_policy
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.training.devices import device_and_precision
-from rbafe.settings import FAMILY
+from rbafe.core.backend.devices import device_and_precision
+from rbafe.core.backend.startup import dtype_policy
+from rbafe.core.config.loading import resolve_settings
+from rbafe.settings import SPEC
 
 RECORDINGS, SECONDS, RATE = 48, 60, 44100
 
 
 def our_precision():
-    return device_and_precision(resolve_settings(FAMILY, "paper", {}))[1]
+    return device_and_precision(resolve_settings(SPEC, "paper", {}))[1]
 
 
 def ours(manifest, precision):
     from rbafe import model
+    from rbafe.core.runs.job import prepare
     from rbafe.core.training.batches import Batches
-    from rbafe.core.training.corpus_features import corpus_features
-    from rbafe.core.training.job import prepare
+    from rbafe.core.training.resources import corpus_features
     from rbafe.core.training.trainer import Trainer
 
-    job = prepare(FAMILY, resolve_settings(FAMILY, "paper", {"dataset": manifest}))
+    job = prepare(SPEC, resolve_settings(SPEC, "paper", {"dataset": manifest}))
     front_end, numbers = model.build_front_end(job.settings), itertools.count()
     with dtype_policy(precision):
         network = Trainer(model.build_network(job.settings, job.audit.task, front_end)).network
@@ -49,7 +49,7 @@ def measure(bench):
     labels, manifest = [number % 2 for number in range(RECORDINGS)], bench.folder / "manifest.csv"
     rows = [f"{path.name},{path.stem},{label}" for path, label in zip(paths, labels, strict=True)]
     manifest.write_text("\n".join(["path,speaker,label", *rows]))
-    crops, precision = resolve_settings(FAMILY, "paper", {}).crops, bench.call(our_precision)
+    crops, precision = resolve_settings(SPEC, "paper", {}).crops, bench.call(our_precision)
 
     def peer(peer_precision):
         return bench.peer("rbafe_epoch:epochs", paths, labels, crops, peer_precision)

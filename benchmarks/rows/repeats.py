@@ -7,9 +7,9 @@ import numpy as np
 import psutil
 
 from benchmarks.bench import Line, line
-from rbafe.core.studies.plan import plan_study
-from rbafe.core.studies.study import Arm, Study
-from rbafe.settings import FAMILY, RbafeSettings
+from rbafe.core.workflows.studies.plan import plan_study
+from rbafe.core.workflows.studies.study import Arm, Study
+from rbafe.settings import SPEC, RbafeSettings
 
 RUNS, SETTLED = 50, 5  # The first few still fill TensorFlow's pools.
 TINY = {"window": 16, "segment": 16, "filters": 8, "bin_stride": 8, "units": 8, "crops": 1, "attention": False}
@@ -27,12 +27,12 @@ class Readings:
 
 def study(folder, changes, seeds):
     """Each network's record, with its clock counted from the start."""
-    from rbafe.core.studies.running import run_arms
+    from rbafe.core.workflows.studies.running import run_arms
 
     arms = [Arm(str(number), each) for number, each in enumerate(changes)]
     settings = RbafeSettings(dataset="demo", epochs=1, repeats=seeds, linear_share=0, augmentation=0, **TINY)
     probed, start = Study("Repeats", "", arms, (), Readings()), time.perf_counter()
-    outcomes = run_arms(probed, plan_study(FAMILY, probed, settings, Path(folder), overwrite=False))
+    outcomes = run_arms(probed, plan_study(SPEC, probed, settings, Path(folder), overwrite=False))
     return [fold | {"clock": fold["clock"] - start} for each in outcomes for fold in each.record["folds"]]
 
 

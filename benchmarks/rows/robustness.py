@@ -14,10 +14,10 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score, root_mean_sq
 import rbafe
 from benchmarks.bench import Line
 from benchmarks.disturbances import disturbed
-from rbafe.core.configuration import resolve_settings
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.runs.job import prepare
 from rbafe.core.signal.noise import at_levels, noise_for
-from rbafe.core.training.job import prepare
-from rbafe.settings import FAMILY
+from rbafe.settings import SPEC
 
 DATA = Path(os.environ.get("RBAFE_SHARED", "../shared/data")).absolute()
 SETS, SEEDS, NOISE_DB = ("ravdess", "saarbruecken", "speechocean"), 3, -10
@@ -27,18 +27,18 @@ CLEAN, NOISY = "clean", "noisy"
 
 def disturbed_run(config, name, folder):
     """The run's results, a row for each seed, recording and version, and each part's answers on its own."""
-    from rbafe.core.model.tracing import on_waveforms
-    from rbafe.core.training.runner import run
+    from rbafe.core.backend.tracing import trace_on_waveforms
+    from rbafe.core.workflows.train import run
 
     job = prepare(
-        FAMILY, resolve_settings(FAMILY, config, {"dataset": str(DATA / name / "manifest.csv"), "repeats": SEEDS})
+        SPEC, resolve_settings(SPEC, config, {"dataset": str(DATA / name / "manifest.csv"), "repeats": SEEDS})
     )
     rate, clips = job.settings.sample_rate, pd.read_csv(DATA / "noise" / "manifest.csv")
     noises = [rbafe.load_audio(DATA / "noise" / path, sample_rate=rate) for path in clips.path]
     sneezes = [noises[row] for row in clips.index[clips.category == "person_sneeze"]]
     tested = np.unique(np.concatenate([fold.test for fold in job.plan.folds]))
-    chosen = tested[np.cumsum([job.audit.facts[position].seconds for position in tested]) <= MOST_SECONDS]
-    traced, rows, parts = cache(lambda front_end: on_waveforms(front_end, reads_text=False)), [], []
+    chosen = tested[np.cumsum([job.audit.audio_info[position].seconds for position in tested]) <= MOST_SECONDS]
+    traced, rows, parts = cache(lambda front_end: trace_on_waveforms(front_end, reads_text=False)), [], []
 
     @cache
     def versions(front_end, position):

@@ -6,18 +6,17 @@ import keras
 from keras import ops
 
 from dementia.encoders.image_checkpoints import read_image_checkpoint
-from dementia.layers.common import Shape
 from dementia.spectrogram import SIZE
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Shape, Tensor
+from rbafe.core.config.settings import RANDOM
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
     Transformer,
+    checkpoint_errors,
     fill,
     fill_blocks,
     fill_randomly,
-    refusing_misfits,
 )
-from rbafe.core.settings import RANDOM
 
 
 @keras.saving.register_keras_serializable(package="dementia")
@@ -65,9 +64,6 @@ class ImageEncoder(Transformer):
     def compute_output_shape(self, images_shape: Shape) -> Shape:
         return (images_shape[0], self.rows, self.width)
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"patch": self.patch, "prefix": self.prefix}
-
 
 def load_image_encoder(model: str) -> ImageEncoder:
     """A DeiT, ViT or DINOv2 from a Hugging Face name or a folder, or a tiny untrained one for "random"."""
@@ -75,13 +71,13 @@ def load_image_encoder(model: str) -> ImageEncoder:
         encoder = _built(patch=32, prefix=1, **RANDOM_SHAPE)
         fill_randomly(encoder)
         return encoder
-    with refusing_misfits(model, "timm/deit_tiny_patch16_224.fb_in1k"):
+    with checkpoint_errors(model, "timm/deit_tiny_patch16_224.fb_in1k"):
         stored = read_image_checkpoint(model)
         kernel = stored.weights[f"{stored.patches}.weight"]
         encoder = _built(patch=kernel.shape[-1], prefix=len(stored.prefix_tokens), **stored.shape)
         encoder.patches.set_weights([kernel.transpose(2, 3, 1, 0), stored.weights[f"{stored.patches}.bias"]])
         encoder.positions.assign(stored.positions_for(encoder.bands))
-        fill(encoder.norm, stored.weights, [stored.norm])
+        fill(encoder.norm.weights, stored.weights, stored.norm)
         fill_blocks(encoder, stored.weights, stored.blocks, stored.block_names)
     return encoder
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rbafe.core.pretrained.blocks import BlockParts
-from rbafe.core.pretrained.checkpoint import read_config, read_weights
-from rbafe.core.pretrained.transformer import Weights, shape_from_config
+from rbafe.core.pretrained.checkpoint import read_weights
+from rbafe.core.pretrained.transformer import BlockParts, Weights, shape_from_config
+from rbafe.core.utils.hub import read_config
 
 _VIT_BLOCK = BlockParts(
     query="attention.attention.query",
@@ -35,7 +35,7 @@ class ImageCheckpoint:
     patches: str
     norm: str
     blocks: str
-    block_names: BlockParts[str]
+    block_names: BlockParts
 
     def positions_for(self, side: int) -> np.ndarray:
         """Position embeddings for a grid of `side` by `side` patches, after the prefix tokens added to their own."""

@@ -4,8 +4,7 @@ import keras
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from rbafe.core.loops import Tensor
-from rbafe.core.model.portable import is_portable
+from rbafe.core.backend.loops import Tensor, is_portable
 
 
 def cheapest_assignment(costs: Tensor) -> Tensor:

@@ -4,9 +4,7 @@ from typing import Any, get_args
 
 from keras import ops
 
-from rbafe.core.loops import STATIC_SHAPES, Tensor
-
-Shape = tuple[Any, ...]
+from rbafe.core.backend.loops import STATIC_SHAPES, Tensor
 
 
 def require_choice(name: str, value: str, choices: Any) -> None:

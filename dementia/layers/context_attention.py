@@ -6,8 +6,9 @@ from typing import Any, Literal
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, attend, dot_rows, masked_mean, require_choice, zero_padding
-from rbafe.core.loops import Tensor
+from dementia.layers.common import attend, dot_rows, masked_mean, require_choice, zero_padding
+from rbafe.core.backend.layers import ConfigurableLayer
+from rbafe.core.backend.loops import Shape, Tensor
 
 Context = Literal["global", "deep", "deep_global", "none"]
 # "none" is the paper's ablation of its deep-context model, so it keeps that model's depth.
@@ -15,7 +16,7 @@ PAPER_DEPTH = {"global": 1, "deep": 3, "deep_global": 2, "none": 3}
 
 
 @keras.saving.register_keras_serializable(package="dementia")
-class ContextAttention(keras.layers.Layer):
+class ContextAttention(ConfigurableLayer):
     """Stacked self-attention whose queries and keys are mixed with a context.
 
     Takes rows (batch, n, width) and their padding mask, and returns rows of that shape, zero at padding.
@@ -100,7 +101,3 @@ class ContextAttention(keras.layers.Layer):
 
     def compute_output_shape(self, rows_shape: Shape) -> Shape:
         return rows_shape
-
-    def get_config(self) -> dict[str, Any]:
-        names = ("context", "depth", "key_width", "residual")
-        return super().get_config() | {name: getattr(self, name) for name in names}

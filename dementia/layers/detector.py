@@ -5,13 +5,14 @@ from typing import Any, Literal
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, require_choice, zero_padding
+from dementia.layers.common import require_choice, zero_padding
 from dementia.layers.context_attention import Context, ContextAttention
 from dementia.layers.fusion import AttentionFusion, CoAttentionFusion, ConcatFusion
 from dementia.layers.gated_attention import GatedAttention
 from dementia.layers.transport import ExactTransport
 from dementia.layers.transport_kernel import TransportKernel
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.layers import ConfigurableLayer
+from rbafe.core.backend.loops import Shape, Tensor
 
 Modality = Literal["both", "text", "audio"]
 Resampler = Literal["otk", "repeat", "none"]
@@ -22,7 +23,7 @@ _BASELINE_UNITS = 128
 
 
 @keras.saving.register_keras_serializable(package="dementia")
-class Detector(keras.layers.Layer):
+class Detector(ConfigurableLayer):
     """Section 4 of the paper, after the encoders. The defaults are its best model.
 
     Takes a dict of `text` (batch, n, text width), `mask` (batch, n; true at real tokens) and `image`
@@ -164,13 +165,6 @@ class Detector(keras.layers.Layer):
 
     def compute_output_spec(self, inputs: dict[str, Tensor], training: bool = False) -> keras.KerasTensor:
         return keras.KerasTensor((next(iter(inputs.values())).shape[0], self.outputs), dtype="float32")
-
-    def get_config(self) -> dict[str, Any]:
-        names = (
-            *("outputs", "modality", "context", "context_layers", "residual", "gate", "transport", "resampler"),
-            *("fusion", "length", "width", "otk_epsilon", "otk_iterations"),
-        )
-        return super().get_config() | {name: getattr(self, name) for name in names}
 
 
 def _built(layer: keras.layers.Layer, shape: Shape) -> keras.layers.Layer:

@@ -8,8 +8,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, attend, dot_rows, masked_mean, zero_padding
-from rbafe.core.loops import Tensor
+from dementia.layers.common import attend, dot_rows, masked_mean, zero_padding
+from rbafe.core.backend.layers import ConfigurableLayer
+from rbafe.core.backend.loops import Shape, Tensor
 
 
 def _pool(scores: Tensor, rows: Tensor, padding_mask: Tensor = None) -> Tensor:
@@ -18,7 +19,7 @@ def _pool(scores: Tensor, rows: Tensor, padding_mask: Tensor = None) -> Tensor:
 
 
 @keras.saving.register_keras_serializable(package="dementia")
-class CoAttentionFusion(keras.layers.Layer):
+class CoAttentionFusion(ConfigurableLayer):
     """Co-attention (Lu et al. 2016), equations 23 to 28, then the paper's dense layer between its two dropouts.
 
     Args:
@@ -59,13 +60,10 @@ class CoAttentionFusion(keras.layers.Layer):
     def compute_output_shape(self, text_shape: Shape) -> Shape:
         return (text_shape[0], self.units)
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"units": self.units, "attention_width": self.attention_width}
-
 
 @keras.saving.register_keras_serializable(package="dementia")
-class AttentionReduction(keras.layers.Layer):
-    """One modality's share of attention-based fusion: rows pooled by an MLP's scores, then projected to `units`."""
+class AttentionReduction(ConfigurableLayer):
+    """One modality's part of attention-based fusion: rows pooled by an MLP's scores, then projected to `units`."""
 
     def __init__(self, units: int = 128, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -85,12 +83,9 @@ class AttentionReduction(keras.layers.Layer):
     def compute_output_shape(self, rows_shape: Shape) -> Shape:
         return (rows_shape[0], self.units)
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"units": self.units}
-
 
 @keras.saving.register_keras_serializable(package="dementia")
-class AttentionFusion(keras.layers.Layer):
+class AttentionFusion(ConfigurableLayer):
     """Attention-based fusion (Yu et al. 2019), equations 29 to 32: the normalised sum of two reductions."""
 
     def __init__(self, units: int = 128, **kwargs: Any) -> None:
@@ -111,9 +106,6 @@ class AttentionFusion(keras.layers.Layer):
 
     def compute_output_shape(self, text_shape: Shape) -> Shape:
         return (text_shape[0], self.units)
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"units": self.units}
 
 
 @keras.saving.register_keras_serializable(package="dementia")

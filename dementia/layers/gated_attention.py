@@ -6,12 +6,13 @@ from typing import Any
 import keras
 from keras import ops
 
-from dementia.layers.common import Shape, attend, dot_rows
-from rbafe.core.loops import Tensor
+from dementia.layers.common import attend, dot_rows
+from rbafe.core.backend.layers import ConfigurableLayer
+from rbafe.core.backend.loops import Shape, Tensor
 
 
 @keras.saving.register_keras_serializable(package="dementia")
-class GatedAttention(keras.layers.Layer):
+class GatedAttention(ConfigurableLayer):
     """Self-attention over unprojected rows (batch, T, width), each scaled by one gate as query and one as key.
 
     Args:
@@ -42,6 +43,3 @@ class GatedAttention(keras.layers.Layer):
 
     def compute_output_shape(self, rows_shape: Shape) -> Shape:
         return rows_shape
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"gate": self.gate, "gate_width": self.gate_width}

@@ -6,8 +6,8 @@ import keras
 from keras import ops
 
 from dementia.layers.assignment import cheapest_assignment
-from dementia.layers.common import Shape, dot_rows, zero_padding
-from rbafe.core.loops import Tensor
+from dementia.layers.common import dot_rows, zero_padding
+from rbafe.core.backend.loops import Shape, Tensor
 
 
 @keras.saving.register_keras_serializable(package="dementia")

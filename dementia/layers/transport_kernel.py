@@ -9,14 +9,14 @@ from keras import ops
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
-from dementia.layers.common import Shape
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.layers import ConfigurableLayer
+from rbafe.core.backend.loops import Shape, Tensor
 
 KMEANS_ROUNDS = 100
 
 
 @keras.saving.register_keras_serializable(package="dementia")
-class TransportKernel(keras.layers.Layer):
+class TransportKernel(ConfigurableLayer):
     """Pools (batch, T, width) into (batch, references, width) along an entropic transport plan.
 
     The plan links the input rows to trainable reference rows by cosine similarity, with uniform masses on both
@@ -77,7 +77,3 @@ class TransportKernel(keras.layers.Layer):
 
     def compute_output_shape(self, rows_shape: Shape) -> Shape:
         return (rows_shape[0], self.references, rows_shape[-1])
-
-    def get_config(self) -> dict[str, Any]:
-        settings = {"references": self.references, "epsilon": self.epsilon, "iterations": self.iterations}
-        return super().get_config() | settings

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from rbafe.core.audio.reading import resample
-from rbafe.core.errors import InputError
-from rbafe.core.loops import Tensor
-from rbafe.core.model.tracing import on_waveforms
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.backend.tracing import trace_on_waveforms
 from rbafe.core.signal.level import trim_by_loudness
+from rbafe.core.utils.errors import InputError
 from rbafe.features import six
 
 SAMPLE_RATE = 22050
@@ -36,4 +36,4 @@ def _extractor() -> Callable[[np.ndarray, None], dict[str, np.ndarray]]:
     def extract(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         return {"features": six.channels(layer.analyse(trim_by_loudness(inputs["waveform"], trim_db=None)))}
 
-    return on_waveforms(extract, reads_text=False)
+    return trace_on_waveforms(extract, reads_text=False)

@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.framing import Chunk, hann
 from rbafe.core.signal.spectrum import SignalLayer
 

@@ -5,8 +5,9 @@ from typing import Any
 import keras
 import numpy as np
 from keras import ops
+from scipy.fft import dct
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.framing import Chunk, Speech, map_chunks
 from rbafe.core.signal.spectrum import DELTA_REACH, LogMel, SignalLayer, decibels, mel_edges, with_deltas
 from rbafe.features.harmonics import LOWEST_HZ, ConstantQ, LowBand
@@ -39,7 +40,7 @@ class SixFeatures(SignalLayer):
         hertz = np.maximum(mel_edges(sample_rate, MEL_BANDS)[1:-1], MAINS_HZ)
         mel_floor = _floor(noise * 3 / 8 * FRAME**2 / sample_rate * (1 + (12 * MAINS_HZ / hertz) ** 2))
         self.log_mel = LogMel(sample_rate=sample_rate, window=FRAME, bands=MEL_BANDS, floor_db=10 * np.log10(mel_floor))
-        self.cosines = self.store("cosines", _orthonormal_dct(MEL_BANDS, BINS))
+        self.cosines = self.store("cosines", dct(np.eye(MEL_BANDS), norm="ortho")[:, :BINS])
         self.low_band = LowBand(sample_rate=sample_rate)
         self.constant_q = ConstantQ(rate=self.low_band.rate, factor=self.low_band.factor, bins=BINS)
         self.cqt_floor = _floor(noise * (1.5 + (15 * MAINS_HZ / self.constant_q.frequencies) ** 3))
@@ -88,8 +89,3 @@ def above_pitch(cqt: Tensor, pitch: Tensor, intervals: tuple[int, ...]) -> list[
 
 def _floor(noise: np.ndarray) -> np.ndarray:
     return np.maximum(noise, 10 ** (FLOOR_DB / 10)).astype("float32")
-
-
-def _orthonormal_dct(length: int, coefficients: int) -> np.ndarray:
-    cosines = np.cos(np.pi / length * np.outer(np.arange(length) + 0.5, np.arange(coefficients)))
-    return cosines / np.linalg.norm(cosines, axis=0)

@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.flags import flag
 from rbafe.features import six
 
@@ -15,7 +15,7 @@ RHYTHM_STEPS = 256
 
 
 def timbre_and_voice(rows: Tensor, spoken: Tensor, pitch: Tensor) -> dict[str, Tensor]:
-    """`rows` are the frames, in any precision, and `spoken` is each one's share of speech."""
+    """`rows` are the frames, in any precision, and `spoken` is each one's proportion of speech."""
     level, voiced = frame_level(rows), flag(pitch > 0)
     cepstra, jitter = columns(rows, six.MFCC.start, CEPSTRA), columns(rows, six.JITTER)
     semitones = six.semitones(pitch)

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise, starmap
 
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.flags import dilate, flag
 from rbafe.features import six
 from rbafe.features.statistics import (
@@ -60,10 +60,10 @@ def summarise(rows: Tensor, sample_rate: int, hop: int) -> Tensor:
         "timing": timing(envelope, sounding, steps_per_second),
         "loudness": loudness(envelope, sounding),
     }
-    return laid_out(statistics, LAYOUT)
+    return concatenate_statistics(statistics, LAYOUT)
 
 
-def laid_out(statistics: Mapping[str, Tensor], layout: Mapping[str, slice]) -> Tensor:
+def concatenate_statistics(statistics: Mapping[str, Tensor], layout: Mapping[str, slice]) -> Tensor:
     return ops.concatenate([ops.reshape(statistics[name], (part.stop - part.start,)) for name, part in layout.items()])
 
 

@@ -2,11 +2,11 @@
 
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.flags import flag
 from rbafe.features import six
 from rbafe.features.statistics import columns, joined, loudness, rhythm, timbre_and_voice
-from rbafe.features.summary import laid_out, layout_of
+from rbafe.features.summary import concatenate_statistics, layout_of
 from rbafe.features.timing import PAUSE_SECONDS, count_syllables, find_pauses
 
 LAYOUT = layout_of(
@@ -26,7 +26,7 @@ def summarise(rows: Tensor, sample_rate: int) -> Tensor:
         "rhythm": rhythm(envelope, steps_per_second),
         "timing": _timing(envelope, sounding, steps_per_second),
     }
-    return laid_out(statistics, LAYOUT)
+    return concatenate_statistics(statistics, LAYOUT)
 
 
 def _timing(envelope: Tensor, sounding: Tensor, steps_per_second: float) -> Tensor:

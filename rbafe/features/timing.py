@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.flags import close_gaps, dilate, flag, smooth, sum_over_runs
 from rbafe.features.statistics import joined
 

@@ -6,14 +6,14 @@ import keras
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 
 COLOURING = 0.9  # standard deviations
 MASKED_SHARE = 0.45  # of the frames, at most
 
 
 class Augment(keras.layers.Layer):
-    """On standardised frames, (batch, frames, columns): a steady offset for the `coloured`, and a masked stretch."""
+    """On standardised frames, (batch, frames, columns): a steady offset for the `coloured`, and a masked segment."""
 
     def __init__(self, strength: float, coloured: np.ndarray, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})

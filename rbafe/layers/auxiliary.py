@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.model.scaling import fit_scaling, scaled
 
 OUTLIER = 3.0  # standard deviations
@@ -28,7 +28,7 @@ class AuxiliaryHead(keras.layers.Layer):
         fit_scaling(sample, self.mean, self.scale)
 
     def call(self, pooled: Tensor, statistics: Tensor) -> Tensor:
-        wanted = ops.clip(scaled(statistics, self.mean, self.scale), -OUTLIER, OUTLIER)
+        wanted = scaled(statistics, self.mean, self.scale, OUTLIER)
         loss = self.weight * ops.mean(ops.square(ops.matmul(pooled, self.kernel) + self.bias - wanted))
         self.add_loss(loss)
         self.tracker.update_state(loss)

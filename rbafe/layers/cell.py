@@ -6,7 +6,7 @@ from typing import Any, Self
 import keras
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.layers.neurons import ARSLIF, Neuron
 
 FORMER_CONSTANTS: dict[str, Any] = {"lowest_threshold": None}  # what a saved layer means by lacking one

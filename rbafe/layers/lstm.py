@@ -7,8 +7,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from rbafe.core.errors import nearest
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.utils.errors import suggest_names
 from rbafe.layers.cell import FORMER_CONSTANTS, take_neuron_constants
 from rbafe.layers.neurons import NEURONS, Neuron
 from rbafe.layers.recurrence import Extras, State, recur
@@ -42,7 +42,7 @@ class ARSLIFBiLSTM(keras.layers.Layer):
         if units < 1:
             raise ValueError(f"Expected `units` to be a positive integer, got {units}.")
         if gate not in NEURONS:
-            raise ValueError(f'Unknown gate "{gate}"; {nearest(gate, NEURONS)}')
+            raise ValueError(f'Unknown gate "{gate}"; {suggest_names(gate, NEURONS)}')
         self.units, self.gate, self.threshold, self.start_open = units, gate, threshold, start_open
         self.neuron = NEURONS[gate](**constants)
         self.supports_masking = True

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 
 State = tuple[Tensor, ...]
 
@@ -74,7 +74,7 @@ class LIF(Neuron):
 class ARSLIF(LIF):
     """A LIF neuron whose threshold moves by (alpha * (r - f) + beta * (r - f_adapt)) / tau_adapt (eqs. 4 to 8).
 
-    r is the share of the gate's units that fire, in this example alone. f is `target_rate`, and f_adapt is
+    r is the proportion of the gate's units that fire, in this example alone. f is `target_rate`, and f_adapt is
     `active_rate` where |x| reaches the threshold, else `rest_rate`. It stops at `lowest_threshold`.
     """
 

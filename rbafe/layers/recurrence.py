@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from rbafe.core.loops import Tensor, scan
+from rbafe.core.backend.loops import Tensor, scan
 
 State = tuple[Any, ...]  # the hidden state first
 Extras = dict[str, Tensor]
@@ -22,7 +22,7 @@ def recur(
     gradients may reach these two alone, and `step` must be hashable and hold no tensors.
     """
     if training and keras.backend.backend() == "tensorflow":
-        from rbafe.layers import tf_recurrence
+        from rbafe.layers.fast import recurrence as tf_recurrence
 
         return tf_recurrence.recur(step, state, currents, recurrent, constant, extras)
 

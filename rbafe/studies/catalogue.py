@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from rbafe.core.report.page import Section
-from rbafe.core.studies.study import Arm, Outcome, Study
-from rbafe.studies.noise_probe import NoiseProbe
+from rbafe.core.workflows.studies.study import Arm, ArmResult, Study
+from rbafe.studies.noise_evaluation import NoiseEvaluation
 from rbafe.studies.robustness import robustness_sections
 from rbafe.studies.thresholds import threshold_sections
 
@@ -34,8 +34,8 @@ def gates() -> Study:
 
 
 def noise(noise: Path | None = None, rooms: Path | None = None) -> Study:
-    about = "Five gates, each trained once and tested on the same draws of unheard noise, as in Fig. 7."
-    probe = NoiseProbe(noise, rooms)
+    about = "Five gates, each trained once and tested on the same draws of held-out noise, as in Fig. 7."
+    probe = NoiseEvaluation(noise, rooms)
     return Study("Noise", about, GATES_OF_FIGURE_7, COLUMNS, probe, robustness_sections)
 
 
@@ -61,10 +61,10 @@ def thresholds() -> Study:
     return Study("Thresholds", about, arms, COLUMNS, sections=threshold_sections)
 
 
-def _firing(outcomes: Sequence[Outcome]) -> list[Section]:
+def _firing(outcomes: Sequence[ArmResult]) -> list[Section]:
     rates = {
         each.arm.name: pd.DataFrame([fold.get("gate_firing", {}) for fold in each.record["folds"]]).mean().round(3)
         for each in outcomes
     }
-    text = "The share of steps on which each gate fires after training, or its mean size where it does not spike."
+    text = "The proportion of steps on which each gate fires after training, or its mean size where it does not spike."
     return [Section("Gate firing", text, pd.DataFrame(rates).T.reset_index(names="Model"))]

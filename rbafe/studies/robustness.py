@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rbafe.core.evaluation.intervals import Estimate, difference, measure, show
+from rbafe.core.evaluation.intervals import Estimate, difference, format_estimate, measure
 from rbafe.core.evaluation.metrics import TITLES
-from rbafe.core.evaluation.predictions import pooled, with_answers
+from rbafe.core.evaluation.predictions import aggregate, with_predictions
 from rbafe.core.report.figures import COLOURS as LINE_COLOURS
 from rbafe.core.report.page import Section
 from rbafe.core.signal.noise import COLOURS
-from rbafe.core.studies.report import finding, unit_of
-from rbafe.core.studies.study import Outcome
-from rbafe.studies.noise_probe import LEVELS, Condition
+from rbafe.core.workflows.studies.report import finding, unit_of
+from rbafe.core.workflows.studies.study import ArmResult
+from rbafe.studies.noise_evaluation import LEVELS, Condition
 
 
-def robustness_sections(outcomes: Sequence[Outcome]) -> list[Section]:
+def robustness_sections(outcomes: Sequence[ArmResult]) -> list[Section]:
     job = outcomes[0].job
     task, metrics = job.audit.task, ("uar", "auc") if job.audit.task.classes else ("rmse", "mae")
     how: dict[str, Any] = {"per": unit_of(job), "vote": job.settings.pooling == "vote"}
@@ -40,14 +40,18 @@ def robustness_sections(outcomes: Sequence[Outcome]) -> list[Section]:
         }
         reference = next(iter(joined.values()))
         for name, rows in joined.items():
-            line = {"Condition": group, "Model": name, TITLES[main]: show(measure(rows, task, [main], **how)[main])}
+            line = {
+                "Condition": group,
+                "Model": name,
+                TITLES[main]: format_estimate(measure(rows, task, [main], **how)[main]),
+            }
             if rows is not reference:
                 gap = difference(rows, reference, task, [main], **how)[main]
-                line |= {"Minus ARSLIF": show(gap, signed=True), "Finding": finding(gap, main)}
+                line |= {"Minus ARSLIF": format_estimate(gap, signed=True), "Finding": finding(gap, main)}
             lines.append(line)
     everything = [
         {"Model": name, "Condition": kind, "Level (dB)": "" if level is None else f"{level:+}"}
-        | {TITLES[metric]: show(estimate) for metric, estimate in found.items()}
+        | {TITLES[metric]: format_estimate(estimate) for metric, estimate in found.items()}
         for name, by_condition in estimates.items()
         for (kind, level), found in by_condition.items()
     ]
@@ -69,7 +73,7 @@ def robustness_sections(outcomes: Sequence[Outcome]) -> list[Section]:
     ]
 
 
-def _tables(outcome: Outcome) -> dict[Condition, pd.DataFrame]:
+def _tables(outcome: ArmResult) -> dict[Condition, pd.DataFrame]:
     """The arm's own table of predictions, with each condition's answers in place of the clean ones."""
     task, labelled = outcome.job.audit.task, outcome.rows.dropna(subset="truth")
     parts: dict[Condition, list[pd.DataFrame]] = {}
@@ -78,11 +82,13 @@ def _tables(outcome: Outcome) -> dict[Condition, pd.DataFrame]:
         for answers in fold["noise"]:
             rows = clean
             if task.classes:
-                rows = with_answers(clean, task, np.array(answers["probabilities"]), prior=np.array(answers["prior"]))
+                rows = with_predictions(
+                    clean, task, np.array(answers["probabilities"]), prior=np.array(answers["prior"])
+                )
             rows = rows.assign(prediction=np.array(answers["prediction"], float))
             parts.setdefault((answers["kind"], answers["level"]), []).append(rows)
     # An ensemble's members answer for the same recordings.
-    return {condition: pooled(pd.concat(tables), ["seed", "position"], task) for condition, tables in parts.items()}
+    return {condition: aggregate(pd.concat(tables), ["seed", "position"], task) for condition, tables in parts.items()}
 
 
 def _figure_7(estimates: dict[str, dict[Condition, dict[str, Estimate]]], metrics: Sequence[str]) -> Figure:

@@ -9,17 +9,17 @@ from matplotlib.figure import Figure
 
 from rbafe.core.report.figures import new_axes
 from rbafe.core.report.page import Section
-from rbafe.core.studies.study import Outcome
+from rbafe.core.workflows.studies.study import ArmResult
 
 STEPS, UNITS = 64, 32
 NOISE = 0.5  # standard deviation; the clean currents swing between -2 and 2
 
 
-def threshold_sections(outcomes: Sequence[Outcome]) -> list[Section]:
+def threshold_sections(outcomes: Sequence[ArmResult]) -> list[Section]:
     return [_through_training(outcomes), _heat_maps(outcomes[0])]
 
 
-def _through_training(outcomes: Sequence[Outcome]) -> Section:
+def _through_training(outcomes: Sequence[ArmResult]) -> Section:
     figure, axes = new_axes("Epoch", "Mean threshold", size=(6, 3.8))
     lines = []
     for outcome in outcomes:
@@ -38,7 +38,7 @@ def _through_training(outcomes: Sequence[Outcome]) -> Section:
     return Section("Thresholds through training", text, table, figure)
 
 
-def _heat_maps(outcome: Outcome) -> Section:
+def _heat_maps(outcome: ArmResult) -> Section:
     from rbafe.layers.neurons import NEURONS
 
     settings: Any = outcome.job.settings

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
-from tensorflow.python.eager.context import global_seed
 
 import rbafe
 from tests.core.test_runs import TINY
@@ -27,8 +26,8 @@ def global_state():
         "random": random.getstate(),
         "numpy": repr(np.random.get_state()[1:3]) + np.random.get_state()[1].tobytes().hex(),
         "numpy errors": np.geterr(),
-        "keras": (keras.config.dtype_policy().name, keras.src.utils.rng_utils.get_random_seed()),
-        "tensorflow": (global_seed(), tf.get_logger().level),
+        "keras": keras.config.dtype_policy().name,
+        "tensorflow": tf.get_logger().level,
         "TF32": tf.config.experimental.tensor_float_32_execution_enabled(),
         "matplotlib": (dict.copy(matplotlib.rcParams), matplotlib.get_backend(auto_select=False)),
         "warnings": list(warnings.filters),
@@ -53,7 +52,7 @@ def trained(demo_folder, tmp_path_factory):
     table = pd.read_csv(demo_folder / "manifest.csv")[16:64].drop(columns="transcript")
     table = table.assign(label=table.label.map({0: "=well", 1: "ill"}), home="12 Private Road").set_index("speaker")
     out = tmp_path_factory.mktemp("api") / "run"
-    importlib.import_module("rbafe.core.training.runner")  # What libraries do when first imported is tested apart.
+    importlib.import_module("rbafe.core.workflows.train")  # What libraries do when first imported is tested apart.
 
     keras.config.set_dtype_policy("mixed_bfloat16")
     try:

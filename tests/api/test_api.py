@@ -15,9 +15,9 @@ from sklearn.metrics import recall_score, roc_auc_score
 import dementia
 import rbafe
 from rbafe.core.api import toolkit
-from rbafe.core.corpora.frames import recordings_in
-from rbafe.core.settings import DataSettings
-from rbafe.core.training.run_folder import workspace
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.corpora.dataframes import recordings_in
+from rbafe.core.runs.folder import workspace
 from tests.api.conftest import QUICK, changes, global_state
 
 
@@ -99,7 +99,7 @@ def test_an_interrupted_run_on_a_table_is_taken_up(people, tmp_path, monkeypatch
         with workspace(folder, toolkit.to_yaml(job.settings), ""):
             raise KeyboardInterrupt(folder.name)
 
-    monkeypatch.setattr("rbafe.core.training.runner.run", interrupt)
+    monkeypatch.setattr("rbafe.core.workflows.train.run", interrupt)
     monkeypatch.chdir(tmp_path)
     for table, name in [(people, "table"), (people[2:], "table-2"), (people[2:], "table-2"), (people, "table")]:
         with pytest.raises(KeyboardInterrupt, match=f"^{name}$"):

@@ -16,11 +16,11 @@ from sklearn.utils import estimator_html_repr
 import rbafe
 from dementia import DementiaClassifier, DementiaRegressor
 from rbafe import InputError, RbafeClassifier, RbafeEmbedder, RbafeRegressor
-from rbafe.core.api import fitted
-from rbafe.core.api.heard import Heard
-from rbafe.core.corpora.frames import recordings_in
-from rbafe.core.recording import Recording, Source
-from rbafe.core.settings import DataSettings
+from rbafe.core.checks.leakage_guard import LeakageGuard
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.corpora.dataframes import recordings_in
+from rbafe.core.data.recording import Recording, Source
+from rbafe.core.workflows import fit as fitted
 from tests.api.conftest import QUICK, changes, global_state
 
 HALVES = GroupKFold(2, shuffle=True, random_state=0)
@@ -32,9 +32,9 @@ def jobs(monkeypatch):
     """What `fit` would train on, without the training."""
     seen = []
 
-    def plan_only(family, settings, shared):
-        seen.append(fitted._prepare(family, settings))
-        return fitted.Fitted(None, [], None)
+    def plan_only(job, guard):
+        seen.append(job)
+        return fitted.FittedModel(None, [], guard)
 
     monkeypatch.setattr(fitted, "fit", plan_only)
     return seen
@@ -111,7 +111,7 @@ def test_cross_validation_on_paths_and_a_copy_on_waveforms(people):
     assert model.transform(test[:2]).shape == (2, QUICK["units"])
 
     returning = test[:1].assign(speaker=model.validation_speakers_[0])
-    with pytest.raises(InputError, match="was heard in training"):
+    with pytest.raises(InputError, match="was seen in training"):
         model.predict(returning)
     assert len(model.set_params(allow_heard=True).predict(returning)) == 1
 
@@ -170,16 +170,17 @@ RESPELLINGS = [("007", "7"), ("7", "7.0"), ("P07", "p-7"), ("Ann Lee", "annlee")
 @pytest.mark.parametrize(("heard", "returning"), RESPELLINGS)
 def test_a_respelled_speaker_is_known_again(people, heard, returning):
     first, second = (Recording(path, Source(Path(path))) for path in people.path[:2])
-    guards = [Heard([replace(first, speaker=heard)]), Heard([], {"audio": [], "speakers": [heard]})]
+    run = {"heard": {"audio": []}, "heard_by_corpus": {"m.csv": [heard]}}
+    guards = [LeakageGuard(None).add_fitted([replace(first, speaker=heard)]), LeakageGuard(run)]
     for guard in guards:
         guard.refuse([replace(second, speaker=f"{returning}1x"), second])
-        with pytest.raises(InputError, match="was heard in training"):
+        with pytest.raises(InputError, match="was seen in training"):
             guard.refuse([replace(second, speaker=returning)])
 
 
 def test_an_embedder_knows_the_speakers_of_its_run(trained, people):
     returning = people[2:3].assign(speaker=trained.result.record["heard"]["speakers"][0])
-    with pytest.raises(InputError, match="was heard in training"):
+    with pytest.raises(InputError, match="was seen in training"):
         RbafeEmbedder(trained.result).fit(people[:2]).transform(returning)
     RbafeEmbedder(trained.result, different_people=True).fit(people[:2]).heard_.refuse(
         recordings_in(returning, DataSettings())
@@ -196,18 +197,17 @@ class Memory(RbafeClassifier):
 
 @pytest.mark.parametrize("bare", [False, True])
 def test_scikit_learn_cannot_swallow_a_leak(people, monkeypatch, bare):
-    def guard_only(family, settings, shared):
-        heard = Heard(fitted._prepare(family, settings).audit.corpus.recordings, shared=shared)
-        return fitted.Fitted(SimpleNamespace(settings=settings), [], heard)
+    def guard_only(job, guard):
+        return fitted.FittedModel(SimpleNamespace(settings=job.settings), [], guard)
 
     monkeypatch.setattr(fitted, "fit", guard_only)
     people = people.sample(frac=1, random_state=0)
     model, samples, groups = Memory(), people.path.to_numpy() if bare else people, {"groups": people.speaker}
     for folds in 2, 5:
-        with pytest.raises(UserWarning, match="was heard in training"):
+        with pytest.raises(UserWarning, match="was seen in training"):
             cross_val_score(model, samples, people.label, params=groups, cv=folds)
-    with pytest.raises(UserWarning, match="was heard in training"):
+    with pytest.raises(UserWarning, match="was seen in training"):
         cross_validate(model, samples, people.label, params=groups, scoring=["accuracy", "f1"])
-    with pytest.raises(UserWarning, match="was heard in training"):
+    with pytest.raises(UserWarning, match="was seen in training"):
         GridSearchCV(model, {"units": [4, 8]}, cv=5, refit=False).fit(people, people.label)
     assert np.isfinite(cross_val_score(model, samples, people.label, params=groups, cv=HALVES, **groups)).all()

@@ -7,15 +7,15 @@ import tensorflow as tf
 
 from dementia import model as dementia_model
 from dementia.settings import DementiaSettings
-from rbafe.core.backend import dtype_policy
-from rbafe.core.cache import Entry
+from rbafe.core.backend.devices import device_and_precision
+from rbafe.core.backend.replicas import devices_for, strategy_for
+from rbafe.core.backend.startup import dtype_policy
+from rbafe.core.data.task import Task
 from rbafe.core.model.examples import Examples
-from rbafe.core.task import Task
 from rbafe.core.training.checkpoints import copy_variables
-from rbafe.core.training.devices import device_and_precision
 from rbafe.core.training.optimizers import optimizer_for
-from rbafe.core.training.replicas import devices_for, strategy_for
 from rbafe.core.training.trainer import Trainer
+from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.network import RBAFE
 from rbafe.settings import RbafeSettings
 from tests.core.test_runs import TINY
@@ -60,7 +60,7 @@ def dementia_features(random):
 )
 def test_two_devices_train_as_one_does_and_resume(network, make_features, tmp_path, monkeypatch):
     keras.utils.set_random_seed(0)
-    random, entries = np.random.default_rng(0), [Entry(tmp_path / f"{number}.safetensors") for number in range(8)]
+    random, entries = np.random.default_rng(0), [CacheEntry(tmp_path / f"{number}.safetensors") for number in range(8)]
     for entry in entries:
         entry.write(make_features(random))
     examples, start = Examples(entries, np.array([0, 0, 0, 1, 0, 1, 1, 0.0]), np.arange(8)), network()

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from rbafe.core.cache import Extraction, cached_features
-from rbafe.core.recording import Recording, Source
+from rbafe.core.data.recording import Recording, Source
+from rbafe.core.runs.feature_cache import Extraction, cached_features
 
 RATE = 16000
 
@@ -70,7 +70,7 @@ def test_a_damaged_entry_is_rebuilt(corpus, damage):
 def test_runs_can_share_a_cache(corpus):
     with ThreadPoolExecutor(8) as pool:
         entries = list(pool.map(lambda _: corpus.entry(), range(16)))
-    assert all(entry.is_whole() for entry in entries)
+    assert all(entry.read_if_intact() for entry in entries)
     assert list(entries[0].path.parent.iterdir()) == [entries[0].path]
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from rbafe.core.commands import shell
-from rbafe.core.errors import InputError
-from rbafe.core.training.run_folder import claimed_folder, workspace
+from rbafe.core.runs.folder import claimed_folder, workspace
+from rbafe.core.utils.errors import InputError
 from tests.corpora.makers import wav, write
 
 
@@ -123,7 +123,7 @@ def test_two_processes_cannot_train_into_one_folder(tmp_path):
 
 
 def test_a_full_disk_is_named(monkeypatch, capsys):
-    def fill(family, arguments):
+    def fill(spec, arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(sys, "argv", ["train"])

@@ -1,13 +1,13 @@
 import pytest
 
-from rbafe.core.configuration import parse_assignments, resolve_settings, to_yaml
-from rbafe.core.errors import InputError
-from rbafe.core.limits import MAX_YAML_BYTES
-from rbafe.settings import FAMILY
+from rbafe.core.config.limits import MAX_YAML_BYTES
+from rbafe.core.config.loading import parse_assignments, resolve_settings, to_yaml
+from rbafe.core.utils.errors import InputError
+from rbafe.settings import SPEC
 
 
 def resolve(*assignments, config=None):
-    return resolve_settings(FAMILY, config, parse_assignments(assignments))
+    return resolve_settings(SPEC, config, parse_assignments(assignments))
 
 
 def test_the_user_beats_the_config_which_beats_the_corpus(tmp_path):

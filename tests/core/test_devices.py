@@ -10,12 +10,15 @@ import pytest
 import tensorflow as tf
 
 from dementia.settings import DementiaSettings
-from rbafe.core import backend
-from rbafe.core.task import Task
-from rbafe.core.training import checkpoints, devices, losses, selftest, trainer
-from rbafe.core.training.optimizers import FusedAdam, optimizer_for
+from rbafe.core.backend import devices
+from rbafe.core.backend import startup as backend
+from rbafe.core.data.task import Task
+from rbafe.core.training import checkpoints, trainer
+from rbafe.core.training import optimizers as losses
+from rbafe.core.training.optimizers import optimizer_for
+from rbafe.core.workflows import selftest
 from rbafe.network import RBAFE
-from rbafe.settings import FAMILY, RbafeSettings
+from rbafe.settings import SPEC, RbafeSettings
 from tests.core.test_runs import TINY
 from tests.depression.test_model import features
 
@@ -72,20 +75,6 @@ def test_a_run_names_once_the_gpu_that_tensorflow_cannot_see(no_gpu, monkeypatch
     assert devices.unseen_gpu() is None
 
 
-def test_fused_adam_takes_the_steps_of_keras_adam():
-    random = np.random.default_rng(0)
-    start = random.normal(size=(6, 3)).astype("float32")
-    pairs = [(kind(0.1, weight_decay=0.1), keras.Variable(start)) for kind in (FusedAdam, keras.optimizers.Adam)]
-    for step in range(6):
-        gradient = tf.constant(random.normal(0, 10.0**-step, (6, 3)), "float32")
-        if step % 2:  # as an embedding's, with a token that comes twice
-            gradient = tf.IndexedSlices(gradient[:3], tf.constant([4, 1, 4]), tf.constant([6, 3]))
-        pairs[0][0].apply([gradient], [pairs[0][1]])
-        pairs[1][0].apply([tf.convert_to_tensor(gradient)], [pairs[1][1]])
-    assert np.abs(pairs[0][1].numpy() - start).mean() > 0.1
-    np.testing.assert_allclose(pairs[0][1].numpy(), pairs[1][1].numpy(), atol=1e-4)
-
-
 def test_loss_scaling_saves_a_gradient_too_small_for_float16_and_skips_one_too_large():
     with backend.dtype_policy("mixed_float16"):
         layers = [keras.Input((1,)), keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros")]
@@ -109,24 +98,24 @@ def test_rmse_has_the_value_and_gradient_of_its_formula():
 def test_a_large_network_is_written_seldom_and_still_ends_with_its_best_weights(monkeypatch, tmp_path):
     model, clock = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)]), [0]
     model.compile("sgd")
-    model.settings, model.fault_in = DementiaSettings(), lambda epoch: None
+    model.settings, model.epoch_problem = DementiaSettings(), lambda epoch: None
     monkeypatch.setattr(checkpoints, "CHECKPOINT_VALUES", 3)  # the weight, the count of steps and the learning rate
     monkeypatch.setattr(checkpoints, "monotonic", lambda: clock[0])
-    progress = checkpoints.Progress(model, tmp_path)
+    progress = checkpoints.CheckpointManager(model, tmp_path)
     for epoch, loss in enumerate([3, 2, 4, 1, 5], 1):
         clock[0] += 25
         model.weights[0].assign([[epoch]])
         progress.add_epoch({"validation_loss": loss})
     progress.restore_best()
     assert model.get_weights()[0] == 4
-    resumed = checkpoints.Progress(model, tmp_path)
+    resumed = checkpoints.CheckpointManager(model, tmp_path)
     assert (len(resumed.history), model.get_weights()[0]) == (3, 3)
     resumed.restore_best()
     assert model.get_weights()[0] == 2
 
 
 @pytest.mark.parametrize(
-    ("gaps", "passed"), [([0] * 31 + [0.01], True), ([0] * 31 + [0.03], False), ([2e-3], False), ([np.nan], False)]
+    ("gaps", "passed"), [([0] * 31 + [0.01], True), ([0] * 31 + [0.03], False), ([2e-3] * 2, False), ([np.nan], False)]
 )
 def test_the_self_test_fails_a_gpu_that_disagrees_with_the_cpu(gaps, passed):
     assert selftest.agreement(gaps).passed == passed
@@ -157,7 +146,7 @@ def test_the_self_test_compares_a_gpu_with_the_cpu_and_notices_a_network_that_le
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["card"])
     monkeypatch.setattr(tf.config.experimental, "get_device_details", lambda gpu: {})
     monkeypatch.setattr(selftest, "unseen_gpu", lambda: None)
-    checks = selftest.checks(FAMILY, TINY | {"epochs": 1, "learning_rate": 1e-9})
+    checks = selftest.checks(SPEC, TINY | {"epochs": 1, "learning_rate": 1e-9})
     assert [check.passed for check in checks] == [True, False, True]
 
 

@@ -6,9 +6,9 @@ import pytest
 from scipy.special import softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from rbafe.core.model.linear import fit_linear
+from rbafe.core.model.calibration import enough_to_calibrate, fit_calibration
+from rbafe.core.model.linear_model import fit_linear
 from rbafe.core.model.scaling import fit_scaling
-from rbafe.core.training.calibration import enough_to_calibrate, fit_calibration
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])

@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 
 import rbafe
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.training.job import prepare
-from rbafe.core.training.runner import run
-from rbafe.settings import FAMILY, RbafeSettings
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.runs.job import prepare
+from rbafe.core.workflows.train import run
+from rbafe.settings import SPEC, RbafeSettings
 from tests.corpora import makers
 
 QUICK = {"copies": 0, "min_steps": 1, "refit_epochs": 0}
@@ -31,7 +31,7 @@ def table(demo_folder):
 def train(table, folder, *, lean=False, **settings):
     folder.mkdir(exist_ok=True)
     table.to_csv(folder / "m.csv", index=False)
-    job = prepare(FAMILY, RbafeSettings(dataset=str(folder / "m.csv"), **{**TINY, "epochs": 2, **settings}))
+    job = prepare(SPEC, RbafeSettings(dataset=str(folder / "m.csv"), **{**TINY, "epochs": 2, **settings}))
     return run(job, folder / "run", lean=lean), pd.read_csv(folder / "run" / "predictions.csv")
 
 
@@ -111,8 +111,8 @@ def test_avec2014_headlines_unheard_speakers_beside_the_challenge_protocol(tmp_p
         for visit, score in scores.items():
             makers.encoded(tmp_path / split / "Freeform" / f"{visit}_Freeform_video.mp4", video=True)
             makers.write(tmp_path / "label" / f"{visit}_Depression.csv", str(score))
-    settings = resolve_settings(FAMILY, None, {"dataset": "avec2014", "data": str(tmp_path), **TINY, "epochs": 1})
-    record = run(prepare(FAMILY, settings), tmp_path / "run")
+    settings = resolve_settings(SPEC, None, {"dataset": "avec2014", "data": str(tmp_path), **TINY, "epochs": 1})
+    record = run(prepare(SPEC, settings), tmp_path / "run")
     rows = pd.read_csv(tmp_path / "run" / "predictions.csv")
     assert record["folds"][0]["speakers"]["validation"] == ["905", "906"]
     assert rows.heard.tolist() == [True, True, False, False, False]

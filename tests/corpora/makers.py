@@ -10,8 +10,8 @@ import openpyxl
 import soundfile
 
 from rbafe.core.checks.audit import audit
+from rbafe.core.config.settings import DataSettings
 from rbafe.core.corpora.load import load_corpus
-from rbafe.core.settings import DataSettings
 
 RATE = 8000
 _seeds = itertools.count()

@@ -11,13 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbafe.core.audio import archives, decoder
-from rbafe.core.audio.hashes import fingerprint
-from rbafe.core.audio.reading import JOIN_SECONDS, load_audio, read_source, resample, survey, usable
-from rbafe.core.cache_folder import cache_folder
-from rbafe.core.corpora.turns import merged
-from rbafe.core.errors import AudioError, InputError
-from rbafe.core.memo import remembered
-from rbafe.core.recording import Source
+from rbafe.core.audio.probing import fingerprint
+from rbafe.core.audio.reading import JOIN_SECONDS, load_audio, probe_audio, read_source, require_usable, resample
+from rbafe.core.data.recording import Source
+from rbafe.core.data.turns import merge_spans
+from rbafe.core.utils.disk_cache import cache_folder, disk_cached
+from rbafe.core.utils.errors import AudioError, InputError
 from tests.corpora.makers import RATE, cut, encoded, pack, sound, wav, write
 
 CODECS = {"m4a": "aac", "mp3": "libmp3lame", "flac": "flac", "opus": "libopus", "webm": "libopus", "aiff": "pcm_s16be"}
@@ -85,12 +84,12 @@ def long_wav(tmp_path_factory):
 @given(st.lists(st.tuples(st.integers(0, 37_000), st.integers(1000, 9000)), min_size=1, max_size=5))
 def test_turns_are_exact_slices_with_silence_between(long_wav, milliseconds):
     path, signal = long_wav
-    turns = merged((start / 1000, (start + length) / 1000) for start, length in milliseconds)
+    turns = merge_spans((start / 1000, (start + length) / 1000) for start, length in milliseconds)
     slices = [signal[round(start * RATE) : round(end * RATE)] for start, end in turns]
     gap = np.zeros(round(JOIN_SECONDS * RATE))
     expected = np.concatenate([part for piece in slices for part in (gap, piece)][1:])
     np.testing.assert_array_equal(read_source(Source(path, turns=turns), RATE), expected)
-    assert survey(Source(path, turns=turns)).seconds == pytest.approx(sum(map(len, slices)) / RATE)
+    assert probe_audio(Source(path, turns=turns)).seconds == pytest.approx(sum(map(len, slices)) / RATE)
 
 
 def test_joins_stay_exactly_silent_after_resampling(long_wav):
@@ -126,16 +125,16 @@ def test_a_late_turn_equals_that_part_of_the_whole(tmp_path, suffix):
 def test_unusable_audio_is_refused_alike_from_a_file_and_an_array(tmp_path, signal, reason):
     mono = wav(tmp_path / "a.wav", signal, subtype="FLOAT")
     stereo = wav(tmp_path / "b.wav", np.stack([signal, signal], 1), subtype="FLOAT")
-    for attempt in (lambda: read_source(Source(mono), 22050), lambda: survey(Source(stereo))):
+    for attempt in (lambda: read_source(Source(mono), 22050), lambda: probe_audio(Source(stereo))):
         with pytest.raises(AudioError, match=reason):
             attempt()
     with pytest.raises(AudioError, match=reason):
-        usable(signal, RATE)
+        require_usable(signal, RATE)
 
 
 def test_exactly_one_quiet_second_passes_and_load_audio_takes_less(tmp_path):
     signal = sound(1, 44100) / 300  # peaks near -60 dBFS
-    usable(signal, 44100)
+    require_usable(signal, 44100)
     assert len(read_source(Source(wav(tmp_path / "a.wav", signal, 44100)), 22050)) == 22050
     assert len(load_audio(wav(tmp_path / "b.wav", np.zeros(80)), sample_rate=RATE)) == 80
 
@@ -164,7 +163,7 @@ def test_truncated_files_are_refused(tmp_path, kind, share):
         path = encoded(tmp_path / "a.mp4", signal, video=True, movflags="faststart")
     else:
         path = wav(tmp_path / "a.wav", signal, 16000, format=kind.upper())
-    assert survey(Source(path)).seconds == pytest.approx(5, abs=0.1)
+    assert probe_audio(Source(path)).seconds == pytest.approx(5, abs=0.1)
     with pytest.raises(AudioError, match="truncated"):
         read_source(Source(cut(path, share)), RATE)
 
@@ -173,7 +172,7 @@ def test_truncated_files_are_refused(tmp_path, kind, share):
 def test_a_streamed_wav_is_not_truncated(tmp_path, size):
     data = bytearray(wav(tmp_path / "a.wav").read_bytes())
     data[4:8] = data[40:44] = size.to_bytes(4, "little")
-    assert survey(Source(write(tmp_path / "a.wav", bytes(data)))).seconds == 1.2
+    assert probe_audio(Source(write(tmp_path / "a.wav", bytes(data)))).seconds == 1.2
 
 
 def test_joined_mp3s_with_tags_and_different_rates_decode_whole(tmp_path):
@@ -215,11 +214,11 @@ def test_a_member_is_read_in_place_within_limits(tmp_path, name, monkeypatch):
     assert fingerprint(Source(archive, "a.wav")) == plain
     assert sorted(tmp_path.rglob("*")) == [tmp_path / "in", archive]
     with pytest.raises(AudioError, match=r"b\.wav is missing"):
-        survey(Source(archive, "b.wav"))
+        probe_audio(Source(archive, "b.wav"))
     with pytest.raises(InputError, match="expands past the limit"):
         archives.read_member(archive, "a.wav", limit=1000)
     with pytest.raises(AudioError, match="damaged"):
-        survey(Source(cut(archive), "a.wav"))
+        probe_audio(Source(cut(archive), "a.wav"))
 
 
 def test_fingerprint_follows_content_channel_and_turns(tmp_path):
@@ -236,12 +235,12 @@ def test_fingerprint_follows_content_channel_and_turns(tmp_path):
 
 def test_the_cache_is_private_and_mends_itself(tmp_path, monkeypatch):
     monkeypatch.setenv("RBAFE_CACHE", str(tmp_path / "new/cache"))
-    assert [remembered("key", lambda: 1), remembered("key", lambda: 2)] == [1, 1]
+    assert [disk_cached("key", lambda: 1), disk_cached("key", lambda: 2)] == [1, 1]
     folder = cache_folder("facts")
     assert os.name == "nt" or {folder.stat().st_mode & 0o777, folder.parent.stat().st_mode & 0o777} == {0o700}
     (entry,) = folder.iterdir()
     write(entry, entry.read_bytes()[:-1] + b"7")
-    assert remembered("key", lambda: 3) == 3
+    assert disk_cached("key", lambda: 3) == 3
     monkeypatch.setenv("RBAFE_CACHE", str(entry))
     with pytest.raises(InputError, match="RBAFE_CACHE"):
         cache_folder("facts")

@@ -8,11 +8,11 @@ import soundfile
 
 from rbafe.core.audio import reading as audio
 from rbafe.core.checks.audit import audit
-from rbafe.core.errors import InputError
-from rbafe.core.recording import Corpus, Recording, Source
-from rbafe.core.settings import DataSettings
-from rbafe.core.spreadsheet import to_csv
-from rbafe.core.targets import read_targets
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.data.recording import Corpus, Recording, Source
+from rbafe.core.data.targets import read_targets
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.spreadsheet import to_csv
 from tests.corpora.makers import RATE, check, load, said, sound, wav, write
 
 
@@ -96,10 +96,10 @@ def corpus_of(folder, *rows, header="path,speaker,label,split"):
 def test_a_sound_corpus_is_summarised(tmp_path):
     wav(tmp_path / "c.wav", sound(72))
     result = check(corpus_of(tmp_path, "c.wav,c,1,test", "d.wav,d,,test", "absent.wav,e,NA,train"))
-    result.refuse_if_unfit()
+    result.raise_problems()
     assert [each.speaker for each in result.corpus.recordings] == list("abcd")
     np.testing.assert_array_equal(result.targets, [1, 0, 1, np.nan])
-    assert [(fact.seconds, fact.sample_rate, fact.codec, fact.channels) for fact in result.facts[1:3]] == [
+    assert [(info.seconds, info.sample_rate, info.codec, info.channels) for info in result.audio_info[1:3]] == [
         (1.2, RATE, "pcm_s16le", 1),
         (72, RATE, "pcm_s16le", 1),
     ]
@@ -112,7 +112,7 @@ def test_every_problem_is_listed_at_once(tmp_path):
     wav(tmp_path / "silent.wav", np.zeros(2 * RATE)), write(tmp_path / "junk.wav", "junk")
     path = corpus_of(tmp_path, "silent.wav,c,1,test", "junk.wav,d,0,test", "absent.wav,A,1,test", "e.wav,,1,dev")
     with pytest.raises(InputError, match="5 problems") as caught:
-        check(path).refuse_if_unfit()
+        check(path).raise_problems()
     lines = str(caught.value).splitlines()
     assert said(lines, "row 4", "is silent") and said(lines, "row 5", "decoded") and said(lines, "row 6", "missing")
     assert said(lines, "row 6", '"a" is in both train and test') and said(lines, "row 7", "speaker is empty")
@@ -135,7 +135,7 @@ def test_cuts_of_one_file_may_not_mostly_overlap(tmp_path, start, is_leak):
     path = corpus_of(
         tmp_path, "c.wav,c,1,train,0,4", f"c.wav,d,0,test,{start},", header="path,speaker,label,split,start,end"
     )
-    assert said(check(path).problems, "same stretch") == is_leak
+    assert said(check(path).problems, "same segment") == is_leak
 
 
 def test_folds_sessions_and_classes_are_checked(tmp_path):
@@ -166,11 +166,11 @@ def test_a_missing_transcript_stops_only_a_model_that_reads_it(tmp_path):
 def test_a_second_audit_decodes_only_what_changed(tmp_path, monkeypatch):
     path = corpus_of(tmp_path)
     first = check(path)
-    decoded, survey = [], audio.survey
-    monkeypatch.setattr(audio, "survey", lambda source: decoded.append(source.path.name) or survey(source))
-    assert check(path).facts == first.facts and not decoded
+    decoded, survey = [], audio.probe_audio
+    monkeypatch.setattr(audio, "probe_audio", lambda source: decoded.append(source.path.name) or survey(source))
+    assert check(path).audio_info == first.audio_info and not decoded
     wav(tmp_path / "b.wav", sound(2))
-    assert check(path).facts[1].seconds == 2 and decoded == ["b.wav"]
+    assert check(path).audio_info[1].seconds == 2 and decoded == ["b.wav"]
 
 
 def test_the_table_loads_again_as_the_same_manifest(tmp_path):

@@ -28,7 +28,7 @@ def adress(root, flat=False):
 @pytest.mark.parametrize("flat", [False, True])
 def test_adress_without_test_labels(tmp_path, flat):
     result = check("adress", adress(tmp_path / "a/b", flat))
-    assert not result.problems and [fact.seconds for fact in result.facts] == [1.05, 1.05, 1.05, 1.2]
+    assert not result.problems and [info.seconds for info in result.audio_info] == [1.05, 1.05, 1.05, 1.2]
     np.testing.assert_array_equal(result.targets, [0, 1, np.nan, np.nan])
     assert [each.split for each in result.corpus.recordings] == ["train", "train", "test", "test"]
     first = result.corpus.recordings[0]
@@ -106,7 +106,7 @@ def test_pitt(tmp_path, texts, media):
         ("172", "172-0", {"label": "0", "diagnosis": "Control", "score": "30", "sex": "female", "age": "72"}),
         ("172", "172-1", {"label": "1", "diagnosis": "ProbableAD", "sex": "female"}),
     ]
-    assert [fact.seconds for fact in result.facts] == [1.05] * 3
+    assert [info.seconds for info in result.audio_info] == [1.05] * 3
     assert said(result.corpus.notes, "MCI", "002-0") and said(result.corpus.notes, "no audio", "003-0")
     assert [each.values["score"] for each in load("pitt", tmp_path, subset="fluency").recordings] == ["5"]
     rows = [["Pitt"], [], ["id", "mms", "mmse2"], [172, 29, 21]]

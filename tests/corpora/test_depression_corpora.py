@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from rbafe.core.corpora.load import CORPUS_NAMES
-from rbafe.core.errors import InputError
-from rbafe.core.spreadsheet import to_csv
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.spreadsheet import to_csv
 from tests.corpora.makers import by_session, check, cut, encoded, load, pack, said, sound, wav, workbook, write
 
 
@@ -64,7 +64,7 @@ def test_avec2014_layouts(tmp_path, layout):
     write(tmp_path / "__MACOSX/905_1_Freeform_video.mp4", "x"), write(tmp_path / "._901_1_Depression.csv", "x")
     result = check("avec2014", avec(tmp_path, layout))
     assert not result.problems and said(result.warnings, "share 1 speakers: 901")
-    assert (result.task.scale, result.task.score_range, len(result.facts)) == ("BDI-II", (0, 63), 8)
+    assert (result.task.scale, result.task.score_range, len(result.audio_info)) == ("BDI-II", (0, 63), 8)
     assert {
         key: (each.speaker, each.split, each.values["score"]) for key, each in by_session(result.corpus).items()
     } == {visit: (visit[:3], ["train", "dev", "test"][split], score) for visit, (split, score) in VISITS.items()}
@@ -137,14 +137,14 @@ def daic_woz(root, packed=False):
 @pytest.mark.parametrize("packed", [False, True])
 def test_daic_woz(tmp_path, packed):
     result = check("daic_woz", daic_woz(tmp_path, packed))
-    assert not result.problems and [fact.seconds for fact in result.facts] == [1.5] * 4
+    assert not result.problems and [info.seconds for info in result.audio_info] == [1.5] * 4
     np.testing.assert_array_equal(result.targets, [0, 1, 1, np.nan])
     found = by_session(result.corpus)
     assert (found["409"].audio.turns, found["409"].interviewer_turns) == (((1, 2), (2.5, 3)), ((0.5, 1),))
     assert (found["409"].values["sex"], found["440"].split, found["487"].split) == ("female", "dev", "test")
     assert said(result.corpus.notes, "Corrected", "409")
-    assert check(write(tmp_path / "table.csv", to_csv(result.table()))).facts == result.facts
-    assert [fact.seconds for fact in check("daic_woz", tmp_path, participant_only=False).facts] == [3] * 4
+    assert check(write(tmp_path / "table.csv", to_csv(result.table()))).audio_info == result.audio_info
+    assert [info.seconds for info in check("daic_woz", tmp_path, participant_only=False).audio_info] == [3] * 4
     write(tmp_path / "later/full_test_split.csv", "Participant_ID,PHQ_Binary,PHQ_Score,Gender\n487,0,4,1\n,,,\n")
     assert list(check("daic_woz", tmp_path, target="score").targets) == [9, 10, 19, 4]
 
@@ -199,7 +199,7 @@ def test_e_daic(tmp_path, packed):
             pack(folder.with_suffix(".tar.gz"), {f"{folder.name}/{path.name}": path for path in files})
     result = check("e_daic", tmp_path)
     assert not result.problems and list(result.targets) == [1, 0, 1]
-    assert [fact.seconds for fact in result.facts] == [3, 3, 2]
+    assert [info.seconds for info in result.audio_info] == [3, 3, 2]
     assert result.corpus.recordings[0].values["sex"] == "female"
     assert said(result.corpus.notes, "Corrected", "318") and said(result.corpus.notes, "Used whole", "318, 601")
 
@@ -235,10 +235,10 @@ def test_androids(tmp_path, fold_file):
     write(tmp_path / fold_file, headers + "'07_PF44_3','07_CM50_x',,,,,,,,'07_PF44_3'\n,,,,,,,,,,,'07_CM50_X'\n")
     write(tmp_path / "interview_timedata.csv", "\ufeff07_PF44_3,0.5,1.5,2,3.5\n07_CM50_x,1,3,,\n")
     result = check("androids", tmp_path)
-    assert not result.problems and [fact.seconds for fact in result.facts] == [2, 2.5]
-    control, patient = result.corpus.recordings
-    assert (control.speaker, control.fold, patient.speaker, patient.fold) == ("07_C", "5", "07_P", "3")
-    assert control.values == {"label": "0", "sex": "male", "age": "50", "task": "interview"}
+    assert not result.problems and [info.seconds for info in result.audio_info] == [2, 2.5]
+    baseline, patient = result.corpus.recordings
+    assert (baseline.speaker, baseline.fold, patient.speaker, patient.fold) == ("07_C", "5", "07_P", "3")
+    assert baseline.values == {"label": "0", "sex": "male", "age": "50", "task": "interview"}
     assert (patient.values["label"], patient.interviewer_turns) == ("1", ((0, 0.5), (1.5, 2)))
     reading = load("androids", tmp_path, subset="reading").recordings
     assert [(each.fold, each.audio.turns) for each in reading] == [("2", None), ("1", None)]

@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from praatio import textgrid
 
-from rbafe.core.corpora import readings, tables
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.corpora import tables
 from rbafe.core.corpora.manifest import read_manifest
-from rbafe.core.corpora.turns import length, merged, within, without
-from rbafe.core.errors import InputError
-from rbafe.core.files import decode_text
-from rbafe.core.settings import DataSettings
-from rbafe.core.spreadsheet import to_csv, unescape
+from rbafe.core.corpora.readings import table_readings
+from rbafe.core.data.turns import intersect_spans, merge_spans, subtract_spans, total_seconds
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.files import decode_text
+from rbafe.core.utils.spreadsheet import to_csv, unescape
 from tests.corpora.makers import chat, load, said, workbook, write
 
 CLEAN = "path,speaker,score,site\naudio/José.wav,007,12.5,Zürich\naudio/b.wav,010,-3.25,Köln\n"
@@ -115,7 +116,7 @@ def test_a_broken_table_is_refused_with_the_cause(tmp_path, text, message):
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_TABLE_BYTES", "MAX_WORKBOOK_BYTES"])
 def test_limits(tmp_path, monkeypatch, limit):
     path = workbook(tmp_path / "m.xlsx", data=[["path", "speaker", "label"]] + [["a.wav", "p", 1]] * 3)
-    monkeypatch.setattr(tables if limit == "MAX_TABLE_BYTES" else readings, limit, 2)
+    monkeypatch.setattr(tables if limit == "MAX_TABLE_BYTES" else table_readings, limit, 2)
     with pytest.raises(InputError, match="the limit"):
         load(path)
 
@@ -261,9 +262,9 @@ def test_span_arithmetic_equals_that_of_sets(first, second):
     def covered(spans):
         return {second for start, end in spans for second in range(int(start), int(end))}
 
-    assert length(merged(first)) == len(covered(first))
-    assert covered(within(merged(first), merged(second))) == covered(first) & covered(second)
-    assert covered(without(merged(first), merged(second))) == covered(first) - covered(second)
+    assert total_seconds(merge_spans(first)) == len(covered(first))
+    assert covered(intersect_spans(merge_spans(first), merge_spans(second))) == covered(first) & covered(second)
+    assert covered(subtract_spans(merge_spans(first), merge_spans(second))) == covered(first) - covered(second)
 
 
 def test_written_cells():

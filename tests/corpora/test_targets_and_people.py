@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbafe.core.configuration import parse_assignments
-from rbafe.core.corpora.missing import suspect_numbers
-from rbafe.core.errors import InputError
-from rbafe.core.settings import DataSettings
-from rbafe.core.targets import impossible_ages, read_targets
+from rbafe.core.config.loading import parse_assignments
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.data.missing import suspect_numbers
+from rbafe.core.data.targets import impossible_ages, read_targets
+from rbafe.core.utils.errors import InputError
 from tests.corpora.makers import load, said, write
 from tests.corpora.test_audit import targets
 

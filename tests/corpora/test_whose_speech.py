@@ -8,11 +8,11 @@ import pytest
 from praatio import textgrid
 
 from rbafe.core.audio.reading import load_audio, read_source
-from rbafe.core.errors import AudioError, InputError
-from rbafe.core.inputs import list_recordings
-from rbafe.core.recording import Source
-from rbafe.core.settings import Settings
-from rbafe.core.spreadsheet import to_csv
+from rbafe.core.config.settings import Settings
+from rbafe.core.corpora.inputs import list_recordings
+from rbafe.core.data.recording import Source
+from rbafe.core.utils.errors import AudioError, InputError
+from rbafe.core.utils.spreadsheet import to_csv
 from tests.corpora.makers import RATE, check, encoded, load, said, sound, wav, write
 
 

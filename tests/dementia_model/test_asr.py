@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from dementia.asr import Transcriber, is_invented, with_pauses
 from rbafe.core.audio.reading import load_audio
-from rbafe.core.errors import AudioError, InputError
-from rbafe.core.recording import Source
+from rbafe.core.data.recording import Source
+from rbafe.core.text.asr import Transcriber, is_invented, with_pauses
+from rbafe.core.utils.errors import AudioError, InputError
 
 
 def word(text, start, end):

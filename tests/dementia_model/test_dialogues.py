@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 
 import dementia
 from dementia import read_transcript
-from dementia.settings import FAMILY
-from dementia.vocabulary import MULTILINGUAL, SPECIAL_TOKENS, read_vocabulary
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.errors import InputError
+from dementia.settings import SPEC
+from rbafe.core.runs.job import run_settings
 from rbafe.core.text.plain_text import parse_plain_text
-from rbafe.core.training.job import for_corpus
+from rbafe.core.text.vocabulary import MULTILINGUAL, SPECIAL_TOKENS, read_vocabulary
+from rbafe.core.utils.errors import InputError
 from tests.corpora.makers import wav, write
 from tests.dementia_model.test_tokenizer import folder_with
 
@@ -105,7 +104,7 @@ def test_the_check_knows_when_whisper_is_wanting(tmp_path):
 
 def test_a_declared_language_is_followed(tmp_path):
     def followed(dataset, **chosen):
-        settings = for_corpus(FAMILY, resolve_settings(FAMILY, None, {"dataset": str(dataset), **chosen}))
+        settings = run_settings(SPEC, None, {"dataset": str(dataset), **chosen})
         return settings.language, settings.text_encoder
 
     assert followed("eatd") == ("zh", MULTILINGUAL)

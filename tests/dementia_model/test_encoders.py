@@ -10,10 +10,12 @@ import pytest
 import safetensors.numpy
 import tensorflow as tf
 
-from dementia.encoders import load_image_encoder, load_text_encoder
-from dementia.vocabulary import MULTILINGUAL
-from rbafe.core.errors import InputError
-from rbafe.core.pretrained.checkpoint import find_file, read_weights
+from dementia.encoders.image import load_image_encoder
+from rbafe.core.pretrained.bert import load_text_encoder
+from rbafe.core.pretrained.checkpoint import read_weights
+from rbafe.core.text.vocabulary import MULTILINGUAL
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.hub import find_file
 
 IMAGES = np.random.default_rng(0).normal(size=(2, 224, 224, 3)).astype("float32")
 IDS = np.random.default_rng(0).integers(5, 50, size=(2, 9), dtype="int32")

@@ -14,15 +14,15 @@ import tensorflow as tf
 from sklearn.metrics.pairwise import cosine_similarity
 
 import dementia
-from dementia import words
-from dementia.settings import FAMILY
+from dementia.settings import SPEC
 from dementia.spectrogram import FLOOR_DB, SpectrogramImage
-from rbafe.core.configuration import resolve_settings
+from rbafe.core.audio.synthetic import RATE, synthetic_voice
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.runs.job import prepare
 from rbafe.core.signal.level import trim_by_loudness
-from rbafe.core.signal.synthetic import RATE, synthetic_voice
-from rbafe.core.training.job import prepare
-from rbafe.core.training.runner import run
+from rbafe.core.text import words
 from rbafe.core.training.trainer import Trainer
+from rbafe.core.workflows.train import run
 
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
@@ -61,7 +61,7 @@ def test_the_image_is_librosas_spectrogram_resized(seconds):
 
 @pytest.mark.parametrize(("corpus", "fusion"), [("adress", "attention"), ("adresso", "co_attention")])
 def test_the_corpus_configs_are_the_papers_protocol(corpus, fusion):
-    settings = resolve_settings(FAMILY, None, {"dataset": corpus})
+    settings = resolve_settings(SPEC, None, {"dataset": corpus})
     assert (settings.batch_size, settings.validation_share, settings.repeats) == (4, 0.35, 5)
     assert (settings.patience, settings.decay_every, settings.decay, settings.label_smoothing) == (8, 4, 0.1, 0.001)
     assert (settings.context, settings.fusion, settings.resampler, settings.transport) == ("deep", fusion, "otk", True)
@@ -92,8 +92,8 @@ def test_training_starts_the_references_among_the_images_rows(tmp_path):
         nearest = cosine_similarity(np.concatenate(rows), runner.network.detector.otk.reference.numpy()).max(axis=1)
         return {"likeness": float(nearest.mean())}
 
-    settings = resolve_settings(FAMILY, None, {"dataset": "demo", "epochs": 1, "learning_rate": 2e-5})
-    record = run(prepare(FAMILY, settings), tmp_path, lean=True, after_fold=likeness)
+    settings = resolve_settings(SPEC, None, {"dataset": "demo", "epochs": 1, "learning_rate": 2e-5})
+    record = run(prepare(SPEC, settings), tmp_path, lean=True, after_fold=likeness)
     assert record["folds"][0]["likeness"] > 0.6  # The nearest of 64 random directions in 32 dimensions has 0.4.
 
 
@@ -151,7 +151,7 @@ def test_batch_mates_and_padding_change_nothing(model, speech):
 @pytest.mark.parametrize("modality", ["both", "audio"])
 def test_frozen_encoders_predict_a_score_and_reload(modality, demo_folder, tmp_path):
     chosen = {"dataset": "demo", "target": "score", "fine_tune": False, "linear_share": 0.8, "epochs": 1}
-    record = run(prepare(FAMILY, resolve_settings(FAMILY, None, {**chosen, "modality": modality})), tmp_path)
+    record = run(prepare(SPEC, resolve_settings(SPEC, None, {**chosen, "modality": modality})), tmp_path)
     assert record["results"]["recording"]["rmse"]["value"] < record["controls"]["constant"]["results"]["rmse"]["value"]
     tested = pd.read_csv(tmp_path / "predictions.csv")[:4]
     again = dementia.load(tmp_path).predict([demo_folder / path for path in tested.path])

@@ -10,10 +10,10 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dementia.language import require_language
-from dementia.tokenizer import load_tokenizer
-from dementia.vocabulary import MULTILINGUAL, SPECIAL_TOKENS
-from rbafe.core.errors import InputError
+from rbafe.core.pretrained.tokenizer import load_tokenizer
+from rbafe.core.text import vocabulary as language
+from rbafe.core.text.vocabulary import MULTILINGUAL, SPECIAL_TOKENS, read_vocabulary
+from rbafe.core.utils.errors import InputError
 
 LETTERS = "abcefilnrstuwzABCEÉéßσςΣ中文가\u1100\u1161"
 TOKENS = [*SPECIAL_TOKENS, "[MASK]", *LETTERS, *(f"##{letter}" for letter in LETTERS), *".,'#$=¿"]
@@ -121,6 +121,10 @@ def test_a_length_or_vocabulary_that_bert_cannot_use_is_refused(tmp_path):
         load_tokenizer(folder_with(tmp_path, TOKENS), 65)
     with pytest.raises(InputError, match="no WordPiece vocabulary"):
         load_tokenizer(folder_with(tmp_path, ["<s>", "a"]), 8)
+
+
+def require_language(model, code):
+    language.require_language(read_vocabulary(model).tokens, code)
 
 
 def test_only_an_english_vocabulary_is_refused_for_another_language(tmp_path):

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dementia import read_transcript
-from rbafe.core.errors import InputError
 from rbafe.core.text.chat import parse_chat
 from rbafe.core.text.reading import load_transcript
 from rbafe.core.text.transcript import Participant
+from rbafe.core.utils.errors import InputError
 
 HEADER = (
     "@UTF8\n@Begin\n@Participants:\tPAR Participant, INV Investigator\n"

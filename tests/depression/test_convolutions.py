@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import correlate
 
-from rbafe.layers import TCNN, tcnn
-from rbafe.layers.convolutions import TILE, fourier, winograd
+from rbafe.layers import TCNN
+from rbafe.layers.fast import tcnn as fast
+from rbafe.layers.fast.convolutions import TILE, fourier, winograd
 
 quick = settings(max_examples=15, derandomize=True, deadline=None, database=None)
 few = st.integers(1, 3)
@@ -45,8 +46,8 @@ def test_the_faster_training_steps_equal_that_of_keras(segment, monkeypatch):
     frames = tf.constant(np.random.default_rng(0).normal(size=(2, 64, 32, 6)), tf.float32)
 
     def step(wide, on_cpu):
-        monkeypatch.setattr(tcnn, "_on_tensorflow_cpu", lambda: on_cpu)
-        monkeypatch.setattr(tcnn, "WIDE", wide)
+        monkeypatch.setattr(fast, "on_tensorflow_cpu", lambda: on_cpu)
+        monkeypatch.setattr(fast, "WIDE", wide)
         keras.utils.set_random_seed(0)
         layer = TCNN(4, segment=segment)
         layer.build(frames.shape)
@@ -74,7 +75,7 @@ def test_the_faster_training_steps_equal_that_of_keras(segment, monkeypatch):
 @pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
 def test_a_training_step_in_half_precision_follows_float32(policy, monkeypatch):
     frames = tf.constant(np.random.default_rng(0).normal(size=(2, 64, 32, 6)), tf.float32)
-    monkeypatch.setattr(tcnn, "WIDE", 8)
+    monkeypatch.setattr(fast, "WIDE", 8)
 
     def step(dtype):
         keras.utils.set_random_seed(0)

@@ -11,8 +11,8 @@ import yaml
 
 import rbafe
 from rbafe.core.audio import reading
-from rbafe.core.recording import Source
-from rbafe.core.signal.synthetic import RATE
+from rbafe.core.audio.synthetic import RATE
+from rbafe.core.data.recording import Source
 from rbafe.layers import ARSLIFBiLSTM
 from rbafe.settings import RbafeSettings
 
@@ -51,7 +51,7 @@ def test_it_learns_on_speakers_that_it_has_not_heard(demo_run):
     assert record["results"]["recording"]["auc"]["value"] > 0.9
     assert (
         min(epoch["validation_loss"] for epoch in fold["history"]) < 0.5
-    )  # The network learns without the linear path.
+    )  # The network learns without the linear probe.
     assert all(0.05 < rate < 0.95 for rate in fold["gate_firing"].values())
 
 

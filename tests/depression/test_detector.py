@@ -11,9 +11,9 @@ from scipy.signal import lfilter
 
 from benchmarks.disturbances import disturbed
 from dementia.front_end import SpeechAndWordsFrontEnd
-from rbafe.core.model.tracing import on_waveforms
+from rbafe.core.audio.synthetic import RATE, synthetic_voice
+from rbafe.core.backend.tracing import trace_on_waveforms
 from rbafe.core.signal.detector import detect_speech
-from rbafe.core.signal.synthetic import RATE, synthetic_voice
 from rbafe.features import six, summary
 from rbafe.front_end import AcousticFrontEnd
 
@@ -37,7 +37,7 @@ def detector(reach):
         count = (found.end - found.start) // 160
         return {"start": found.start, "end": found.end, "gain": found.gain, "active": found.activity(0, count, 160)}
 
-    return on_waveforms(detect, reads_text=False)
+    return trace_on_waveforms(detect, reads_text=False)
 
 
 @pytest.fixture(scope="module", params=[0.1, 1.0], ids=["default", "paper"])
@@ -47,7 +47,7 @@ def detect(request):
 
 @pytest.fixture(scope="module")
 def front_end():
-    return on_waveforms(AcousticFrontEnd(hop=512, **SHARED), reads_text=False)
+    return trace_on_waveforms(AcousticFrontEnd(hop=512, **SHARED), reads_text=False)
 
 
 @given(st.integers(0, 999), st.floats(85, 280))
@@ -103,7 +103,7 @@ def test_frames_say_which_are_speech(front_end):
 
 
 def test_the_dementia_model_does_not_see_a_click():
-    front_end = on_waveforms(SpeechAndWordsFrontEnd(tokenizer=None, **SHARED), reads_text=False)
+    front_end = trace_on_waveforms(SpeechAndWordsFrontEnd(tokenizer=None, **SHARED), reads_text=False)
     signal = np.pad(voice(), 64 * 128)
     clicked = signal.copy()
     clicked[100:116] = 5

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 import rbafe
 from rbafe.core.audio.reading import JOIN_SECONDS
-from rbafe.core.model.tracing import on_waveforms
+from rbafe.core.audio.synthetic import RATE as DEMO_RATE
+from rbafe.core.audio.synthetic import synthetic_voice
+from rbafe.core.backend.tracing import trace_on_waveforms
 from rbafe.core.signal.level import trim_by_loudness
-from rbafe.core.signal.synthetic import RATE as DEMO_RATE
-from rbafe.core.signal.synthetic import synthetic_voice
 from rbafe.features import summary
 from rbafe.front_end import AcousticFrontEnd
 
@@ -30,7 +30,7 @@ def levelled(voice):
 
 @pytest.fixture(scope="module")
 def front_end():
-    return on_waveforms(AcousticFrontEnd(sample_rate=RATE, trim_db=30, trim_reach=0.1, hop=512), reads_text=False)
+    return trace_on_waveforms(AcousticFrontEnd(sample_rate=RATE, trim_db=30, trim_reach=0.1, hop=512), reads_text=False)
 
 
 def pulse_train(pitch, jitter=0.0, seconds=2.0):

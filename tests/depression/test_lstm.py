@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from rbafe.layers import ARSLIFBiLSTM, ARSLIFCell, tf_recurrence
+from rbafe.layers import ARSLIFBiLSTM, ARSLIFCell
+from rbafe.layers.fast import recurrence as tf_recurrence
 from rbafe.layers.neurons import NEURONS
 
 SEQUENCES = np.random.default_rng(0).normal(0, 2, (4, 20, 5)).astype("float32")

@@ -4,15 +4,15 @@ import pytest
 import tensorflow as tf
 from scipy.special import softmax
 
-from rbafe.core.cache import Entry
-from rbafe.core.configuration import resolve_settings
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.data.task import Task
 from rbafe.core.model.examples import Examples
-from rbafe.core.task import Task
 from rbafe.core.training.batches import Batches
 from rbafe.core.training.trainer import Trainer
+from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.features import six, summary
 from rbafe.network import RBAFE
-from rbafe.settings import FAMILY, RbafeSettings
+from rbafe.settings import SPEC, RbafeSettings
 
 CLASSES, SCORE = Task("label", ("a", "b", "c")), Task("score", score_range=(0, 63))
 TINY = {"window": 8, "segment": 4, "filters": 8, "units": 8, "linear_share": 0}
@@ -28,7 +28,7 @@ def features(frames, seed=0):
 
 
 def examples(folder, lengths, targets):
-    entries = [Entry(folder / f"{number}") for number in range(len(lengths))]
+    entries = [CacheEntry(folder / f"{number}") for number in range(len(lengths))]
     for number, (entry, length) in enumerate(zip(entries, lengths, strict=True)):
         entry.write(features(length, number))
     return Examples(entries, np.array(targets, float), np.arange(len(lengths)))
@@ -48,7 +48,7 @@ def network(task=CLASSES, **settings):
     ],
 )
 def test_the_corpus_configs_are_the_papers(corpus, threshold, learning_rate, pooling, speaker_mean, test_share):
-    settings = resolve_settings(FAMILY, None, {"dataset": corpus})
+    settings = resolve_settings(SPEC, None, {"dataset": corpus})
     assert (settings.learning_rate, settings.batch_size, settings.decay) == (learning_rate, 96, 1)
     assert (settings.pooling, settings.speaker_mean, settings.test_share) == (pooling, speaker_mean, test_share)
     assert (settings.sample_rate, settings.trim_db, settings.window, settings.segment) == (22050, 30, 128, 32)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbafe.core.backend import dtype_policy
+from rbafe.core.backend.startup import dtype_policy
 from rbafe.layers import ARSLIFCell
 from rbafe.layers.neurons import NEURONS, spike
 from rbafe.settings import Gate

@@ -8,16 +8,15 @@ from hypothesis import strategies as st
 
 import rbafe
 from benchmarks.disturbances import disturbed
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.errors import DivergedError
-from rbafe.core.signal.synthetic import RATE
-from rbafe.core.training.calibration import fit_stretch
+from rbafe.core.audio.synthetic import RATE
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.model.calibration import fit_mixing_weight, fit_rescaling
+from rbafe.core.runs.job import prepare
 from rbafe.core.training.checkpoints import best_epoch
-from rbafe.core.training.job import prepare
-from rbafe.core.training.runner import run
-from rbafe.core.training.share import fit_share
+from rbafe.core.utils.errors import DivergedError
+from rbafe.core.workflows.train import run
 from rbafe.features import six
-from rbafe.settings import FAMILY, RbafeSettings
+from rbafe.settings import SPEC, RbafeSettings
 from rbafe.windows import Windowing
 from tests.core.test_runs import TINY
 from tests.depression.test_model import SCORE, examples, features, network
@@ -26,7 +25,7 @@ NARROW = {"filters": 8, "bin_stride": 8, "units": 16, "window": 32, "batch_size"
 
 
 def trained(folder, config, after_fold=None, **settings):
-    job = prepare(FAMILY, resolve_settings(FAMILY, config, {"dataset": "demo", "linear_share": 0, **settings}))
+    job = prepare(SPEC, resolve_settings(SPEC, config, {"dataset": "demo", "linear_share": 0, **settings}))
     return run(job, folder, lean=True, after_fold=after_fold)
 
 
@@ -91,8 +90,8 @@ def test_windows_stay_within_the_recording_and_a_loop_is_read_evenly(length, hop
 
 def test_scores_are_stretched_back_to_their_scale(tmp_path):
     targets = np.array([2.0, 10, 30, 50])
-    assert fit_stretch(0.8 * targets + 7, targets) == pytest.approx((1.25, -8.75))
-    assert fit_stretch(-targets, targets)[0] == 1
+    assert fit_rescaling(0.8 * targets + 7, targets) == pytest.approx((1.25, -8.75))
+    assert fit_rescaling(-targets, targets)[0] == 1
     model, recording = network(SCORE), features(20)
     model.adapt(examples(tmp_path, [10] * 4, targets))
     before = model.score(recording)
@@ -105,9 +104,9 @@ def test_the_share_goes_to_the_better_part_as_far_as_the_speakers_show(is_score)
     random, targets = np.random.default_rng(0), np.arange(400) % 2
     good, noise = 2 * targets - 1 + random.normal(size=400), 2 * random.normal(size=400)
     good, noise = ((0.5 + each / 4)[:, None] if is_score else np.c_[-each, each] for each in (good, noise))
-    assert fit_share(noise, good, targets, np.arange(400)) > 0.85
-    assert fit_share(good, noise, targets, np.arange(400)) < 0.15
-    assert 0.5 < fit_share(noise, good, targets, np.arange(400) // 200) < 0.7
+    assert fit_mixing_weight(noise, good, targets, np.arange(400)) > 0.85
+    assert fit_mixing_weight(good, noise, targets, np.arange(400)) < 0.15
+    assert 0.5 < fit_mixing_weight(noise, good, targets, np.arange(400) // 200) < 0.7
 
 
 def test_a_share_that_is_given_holds():

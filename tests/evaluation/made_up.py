@@ -8,13 +8,13 @@ import pandas as pd
 import soundfile
 
 from rbafe.core.audio.reading import read_source
-from rbafe.core.evaluation.background import background
-from rbafe.core.evaluation.controls import controls_for
-from rbafe.core.evaluation.predictions import for_export, prediction_rows, with_answers
-from rbafe.core.evaluation.results import main_metrics, results, scrutiny
-from rbafe.core.spreadsheet import to_csv
-from rbafe.core.training.job import prepare
-from rbafe.settings import FAMILY
+from rbafe.core.checks.background import background
+from rbafe.core.evaluation.baselines import baselines_for
+from rbafe.core.evaluation.predictions import for_export, prediction_rows, with_predictions
+from rbafe.core.evaluation.results import baselines_and_verdict, main_metrics, results
+from rbafe.core.runs.job import prepare
+from rbafe.core.utils.spreadsheet import to_csv
+from rbafe.settings import SPEC
 
 RATE = 16_000
 
@@ -31,7 +31,7 @@ def corpus(folder, columns, *, seconds=None, hum=None, seed=0, **settings):
         signal = random.normal(size=len(time)) * (0.1 * (time % 0.7 < 0.45) + random.uniform(0.001, 0.004))
         soundfile.write(folder / path, signal + (0 if hum is None else hum[number]) * np.sin(100 * np.pi * time), RATE)
     frame.to_csv(folder / "manifest.csv", index=False)
-    return prepare(FAMILY, FAMILY.settings(dataset=str(folder / "manifest.csv"), **settings))
+    return prepare(SPEC, SPEC.settings(dataset=str(folder / "manifest.csv"), **settings))
 
 
 def answered(job, answers):
@@ -43,7 +43,7 @@ def answered(job, answers):
         heard = set(job.speakers[[*fold.train, *fold.validation]])
         blank["prediction"] = np.zeros(len(fold.test))
         rows = prediction_rows(job.audit, job.targets, fold.test, blank, fold=fold.name, seed=fold.seed, heard=heard)
-        tables.append(with_answers(rows, task, answers[fold.test]))
+        tables.append(with_predictions(rows, task, answers[fold.test]))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -51,11 +51,11 @@ def judged(job, rows):
     """What metrics.json would hold."""
     signals = [read_source(each.audio, RATE) for each in job.audit.corpus.recordings]
     backgrounds = np.concatenate([background(signal, RATE) for signal in signals])
-    controls = controls_for(job, backgrounds, np.zeros((len(signals), 1)))
+    baselines = baselines_for(job, backgrounds, np.zeros((len(signals), 1)))
     record = {"family": "rbafe", "corpus": "made up", "synthetic": False, "protocol": job.plan.protocol}
     record["task"] = asdict(job.audit.task)
     record |= {"notes": [], "warnings": list(job.audit.warnings), "versions": {}, "folds": []}
-    record |= results(rows, job) | scrutiny(rows, job, controls, main_metrics(job))
+    record |= results(rows, job) | baselines_and_verdict(rows, job, baselines, main_metrics(job))
     return json.loads(json.dumps(record, allow_nan=False))
 
 

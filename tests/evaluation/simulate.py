@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from rbafe.core.data.splits import stratified_group_folds
+from rbafe.core.data.task import Task
 from rbafe.core.evaluation.intervals import difference, measure
-from rbafe.core.evaluation.predictions import with_answers
-from rbafe.core.evaluation.verdict import standing
-from rbafe.core.task import Task
-from rbafe.core.training.splits import deal_speakers
+from rbafe.core.evaluation.predictions import with_predictions
+from rbafe.core.evaluation.verdict import significance
 
 CLASSES, SCORE = Task("label", ("0", "1")), Task("score")
 COVERED = {CLASSES: ["auc", "uar", "accuracy", "recall", "f1_macro"], SCORE: ["rmse", "mae", "ccc", "spearman"]}
@@ -23,7 +23,7 @@ def table(task, speakers, truth, answers, fold="test", seed=0):
     rows = pd.DataFrame({"position": positions, "speaker": np.asarray(speakers).astype(str), "truth": truth})
     rows = rows.assign(path=[f"audio/{n}.wav" for n in positions], session="", fold=fold, seed=seed, heard=False)
     both = np.column_stack([1 - answers, answers]) if task.classes and answers.ndim == 1 else answers
-    return with_answers(rows.assign(own_truth=truth), task, both)
+    return with_predictions(rows.assign(own_truth=truth), task, both)
 
 
 def two_models(random, task, speakers, clips):
@@ -64,7 +64,7 @@ def claims_a_signal(random, task, speakers, clips, *, voice=3, folds=5, both_cla
         visit = np.arange(len(owner)) % 2
         truth, inputs = np.abs(truth - visit), inputs + random.normal(size=(people, 2, voice))[owner, visit]
     inputs = inputs + 0.3 * random.normal(size=inputs.shape) + effect * truth[:, None]
-    fold = deal_speakers(owner, truth, max(folds, 3), random)
+    fold = stratified_group_folds(owner, truth, max(folds, 3), random)
     answers, constant = np.zeros(len(owner)), np.zeros(len(owner))
     for number in range(folds):
         x, y, held_out = inputs[fold != number], truth[fold != number], fold == number
@@ -73,7 +73,7 @@ def claims_a_signal(random, task, speakers, clips, *, voice=3, folds=5, both_cla
         answers[held_out] = constant[held_out] + (inputs[held_out] - x.mean(axis=0)) @ ridge
     answers = expit(4 * answers - 2) if task.classes else answers
     model, constant = (table(task, owner, truth, each, fold.astype(str))[fold < folds] for each in (answers, constant))
-    return standing(model, constant, task, COVERED[task][:1], cross_validated=folds > 1)["beats_chance"]
+    return significance(model, constant, task, COVERED[task][:1], cross_validated=folds > 1)["beats_chance"]
 
 
 def claim_rate(task, speakers, clips, trials, **options):

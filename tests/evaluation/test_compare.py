@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rbafe.core.errors import InputError
+from rbafe.core.data.task import Task
 from rbafe.core.evaluation.comparison import pair
 from rbafe.core.evaluation.intervals import measure
-from rbafe.core.evaluation.predictions import with_answers
+from rbafe.core.evaluation.predictions import with_predictions
 from rbafe.core.evaluation.stored import read_predictions
-from rbafe.core.task import Task
+from rbafe.core.utils.errors import InputError
 from tests.evaluation.made_up import stored
 from tests.evaluation.simulate import CLASSES, SCORE, table, two_models
 
@@ -28,7 +28,7 @@ def test_predictions_read_back_give_the_same_metrics(tmp_path, task):
     speakers = np.repeat(["007", "7", "NA", "=x", "-", "e", "f", "g"], 3)
     answers, raw = random.dirichlet(np.ones(task.outputs), (2, 24)) if task.classes else random.normal(size=(2, 24))
     rows = table(task, speakers, np.arange(24) // 3 % max(task.outputs, 2), answers).assign(heard=speakers == "g")
-    rows = with_answers(rows, task, answers, raw=raw, prior=raw[[0] * 24])
+    rows = with_predictions(rows, task, answers, raw=raw, prior=raw[[0] * 24])
     read, read_task = read_predictions(stored(tmp_path / "run", rows, task))
     assert read_task == task
     for per in ("recording", "session"):

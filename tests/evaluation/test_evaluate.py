@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rbafe.core.errors import InputError
-from rbafe.core.evaluation.overlap import heard_record, refuse_hidden_overlap, shared_speakers
-from rbafe.core.evaluation.transfer import plan_transfer, without_heard
-from rbafe.core.task import Task
+from rbafe.core.checks.leakage_guard import LeakageGuard, seen_speakers_record
+from rbafe.core.data.task import Task
+from rbafe.core.evaluation.task_mapping import map_tasks
+from rbafe.core.utils.errors import InputError
+from rbafe.core.workflows.cross_corpus_job import drop_seen_speakers
 from tests.evaluation.made_up import corpus
 
 BDI, PHQ, MMSE, UNNAMED = (Task("score", scale=scale) for scale in ("BDI-II", "PHQ-8", "MMSE", None))
@@ -17,7 +18,7 @@ TWO = Task("label", ("0", "1"))
 
 
 def transfer(trained, task, same_scale=False, positive_given=False):
-    return plan_transfer(trained, task, same_scale=same_scale, positive_given=positive_given)
+    return map_tasks(trained, task, same_scale=same_scale, positive_given=positive_given)
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +29,13 @@ def audits(tmp_path_factory):
     return [corpus(folders[n], {"speaker": ids[n], "label": [0, 1] * 4}, seed=n).audit for n in range(2)]
 
 
+def guard(run, audit, different_people):
+    return LeakageGuard(run, audit.corpus.name, different_people=different_people)
+
+
 def run_on(audit, name="manifest.csv", earlier=None):
     speakers = [each.speaker for each in audit.corpus.recordings]
-    heard = heard_record(replace(audit, corpus=replace(audit.corpus, name=name)), speakers, earlier)
+    heard = seen_speakers_record(replace(audit, corpus=replace(audit.corpus, name=name)), speakers, earlier)
     return {"corpus": name, **heard, "folds": [{"speakers": {"train": speakers}}]}
 
 
@@ -46,24 +51,24 @@ def run_on(audit, name="manifest.csv", earlier=None):
 )
 def test_ids_count_wherever_they_may_mean_the_same_people(audits, trained_on, tested_on, different_people, left_out):
     other = replace(audits[1], corpus=replace(audits[1].corpus, name=tested_on))
-    kept, _ = without_heard(run_on(audits[0], trained_on), other, different_people=different_people)
+    kept, _ = drop_seen_speakers(other, guard(run_on(audits[0], trained_on), other, different_people))
     assert [each.speaker for each in kept.corpus.recordings] == [str(n) for n in range(5 + left_out, 13)]
 
 
 def test_heard_audio_is_known_under_any_name(audits):
     renamed = tuple(replace(each, speaker=f"new{each.speaker}") for each in audits[0].corpus.recordings)
     other = replace(audits[0], corpus=replace(audits[0].corpus, recordings=renamed))
-    assert len(shared_speakers(run_on(audits[0]), other, different_people=True)[0]) == 8
+    assert len(guard(run_on(audits[0]), other, True).seen_speakers(other)[0]) == 8
     with pytest.raises(InputError, match="no labelled speaker who is new"):
-        without_heard(run_on(audits[0]), other, different_people=True)
+        drop_seen_speakers(other, guard(run_on(audits[0]), other, True))
 
 
 def test_the_corpora_made_from_pitt_are_not_tested_on_each_other(audits):
     first = run_on(audits[0], "adress")
-    refuse_hidden_overlap(first, "adress")
+    LeakageGuard(first, "adress")
     for run in first, run_on(audits[1], "eatd", first):
         with pytest.raises(InputError, match="under other names"):
-            refuse_hidden_overlap(run, "adresso")
+            LeakageGuard(run, "adresso")
 
 
 def test_a_run_remembers_the_corpus_of_the_run_that_it_started_from(audits):
@@ -71,9 +76,9 @@ def test_a_run_remembers_the_corpus_of_the_run_that_it_started_from(audits):
     eatd = replace(audits[0], corpus=replace(audits[0].corpus, recordings=renamed))
     run = run_on(eatd, "eatd", run_on(audits[0], "daic_woz"))
     e_daic = replace(audits[1], corpus=replace(audits[1].corpus, name="e_daic"))
-    assert shared_speakers(run, e_daic, different_people=True)[1] == set("5678")
+    assert guard(run, e_daic, True).seen_speakers(e_daic)[1] == set("5678")
     del run["heard_by_corpus"]  # as 0.3.0 wrote it
-    assert shared_speakers(run, e_daic, different_people=False)[1] == set("5678")
+    assert guard(run, e_daic, False).seen_speakers(e_daic)[1] == set("5678")
 
 
 def test_errors_are_measured_only_on_one_scale():

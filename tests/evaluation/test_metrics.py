@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
 
-from rbafe.core.errors import InputError
+from rbafe.core.data.task import Task
 from rbafe.core.evaluation.aso import aso, violation_ratio
 from rbafe.core.evaluation.intervals import difference, measure
 from rbafe.core.evaluation.metrics import metric_names, weighted_metrics
-from rbafe.core.task import Task
+from rbafe.core.utils.errors import InputError
 from tests.evaluation.simulate import CLASSES, SCORE, coverage, table, two_models
 
 SEEDS = st.integers(0, 2**32 - 1)

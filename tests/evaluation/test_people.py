@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from rbafe.core.errors import InputError
 from rbafe.core.evaluation.verdict import why_not_beaten
+from rbafe.core.utils.errors import InputError
 from tests.evaluation.made_up import answered, corpus, judged
 
 SPEAKERS = np.repeat(list("abcdefghijkl"), 3)

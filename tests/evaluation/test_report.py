@@ -79,7 +79,7 @@ def test_a_trained_run_has_its_verdict_and_an_offline_report(demo_training):
     record, page = json.loads((folder / "metrics.json").read_text()), Page(folder)
     assert record["verdict"]["beats_chance"] is True
     assert "Verdict: The model beats chance" in printed.stdout and "synthetic" in printed.stdout
-    assert re.search("Verdict.*Data.*Metrics.*Controls.*ROC.*Reliability.*Learning.*Gate.*Methods", page.text, re.S)
+    assert re.search("Verdict.*Data.*Metrics.*Baselines.*ROC.*Calibration.*Learning.*Gate.*Methods", page.text, re.S)
     assert page.sources and all(source.startswith("data:image/svg+xml") for source in page.sources)
     assert str(folder.parents[2]) not in page.text
 

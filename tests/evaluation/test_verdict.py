@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rbafe.core.errors import InputError
-from rbafe.core.evaluation.background import background
-from rbafe.core.evaluation.controls import control_rows, controls_for
-from rbafe.core.evaluation.covariates import covariate_table
+from rbafe.core.checks.background import background
+from rbafe.core.checks.covariates import covariate_table
+from rbafe.core.evaluation.baselines import baseline_predictions, baselines_for
+from rbafe.core.evaluation.formatting import results_table
 from rbafe.core.evaluation.permutation import permutation_p
-from rbafe.core.evaluation.wording import results_table
 from rbafe.core.report.run_report import write_report
+from rbafe.core.runs.job import plan_job, prepare
 from rbafe.core.text.reading import Words
-from rbafe.core.training.job import plan_folds, prepare
-from rbafe.settings import FAMILY
+from rbafe.core.utils.errors import InputError
+from rbafe.settings import SPEC
 from tests.evaluation.made_up import answered, corpus, judged
 from tests.evaluation.simulate import CLASSES, SCORE, claim_rate, table
 
@@ -108,8 +108,10 @@ def test_a_control_never_sees_its_folds_truths(clean):
     held_out = clean.plan.folds[0].test
     rows = answered(clean, RIGHT).query("position in @held_out")
     changed = replace(clean, targets=np.where(np.isin(range(30), held_out), 1 - clean.targets, clean.targets))
-    control = controls_for(clean, np.zeros((30, 1)), LABELS[:, None] + np.linspace(0, 1, 30)[:, None])[-1]
-    pd.testing.assert_frame_equal(control_rows(control, clean, rows), control_rows(control, changed, rows))
+    baseline = baselines_for(clean, np.zeros((30, 1)), LABELS[:, None] + np.linspace(0, 1, 30)[:, None])[-1]
+    pd.testing.assert_frame_equal(
+        baseline_predictions(baseline, clean, rows), baseline_predictions(baseline, changed, rows)
+    )
 
 
 def test_the_background_ignores_digital_silence_between_turns():
@@ -124,7 +126,8 @@ def test_heard_speakers_count_only_in_the_challenge_protocol(tmp_path, unheard):
     names = [f"p{n if n < 10 + unheard else n - 10}" for n in range(20)]
     recordings = tuple(replace(r, speaker=name) for r, name in zip(job.audit.corpus.recordings, names, strict=True))
     audit = replace(job.audit, corpus=replace(job.audit.corpus, recordings=recordings))
-    targets, plan = plan_folds(audit, job.settings)
+    planned = plan_job(SPEC, job.settings, audit)
+    targets, plan = planned.targets, planned.plan
     job = replace(job, audit=audit, targets=targets + 2, plan=plan)  # as if averaged per speaker
     rows = answered(job, targets)
     record = judged(job, rows)
@@ -138,9 +141,9 @@ def test_heard_speakers_count_only_in_the_challenge_protocol(tmp_path, unheard):
 
 @pytest.mark.shared
 @pytest.mark.parametrize(("name", "shortcut"), [("voiced", "covariate:age"), ("speechocean", "duration")])
-def test_the_known_shortcuts_of_real_corpora_are_named(shared, name, shortcut):
-    job = prepare(FAMILY, FAMILY.settings(dataset=str(shared / name / "manifest.csv")))
-    assert shortcut in verdict_on(job, np.random.default_rng(0).random(len(job.targets)))["shortcuts"]
+def test_the_known_shortcuts_of_real_corpora_are_named(shared, name, confound):
+    job = prepare(SPEC, SPEC.settings(dataset=str(shared / name / "manifest.csv")))
+    assert confound in verdict_on(job, np.random.default_rng(0).random(len(job.targets)))["shortcuts"]
 
 
 def test_a_model_with_one_answer_for_all_says_so(clean):

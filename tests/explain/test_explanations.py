@@ -17,13 +17,12 @@ import dementia
 import rbafe
 from benchmarks.explanations import moves
 from dementia import explain as words
-from rbafe.core.commands.predict import main
+from rbafe.core.api.explaining import explainer_for, in_file
+from rbafe.core.audio.synthetic import RATE
+from rbafe.core.commands.on_run import predict
+from rbafe.core.corpora.inputs import Waveform, list_recordings
 from rbafe.core.explain import explainer
 from rbafe.core.explain.destination import choose_page
-from rbafe.core.explain.explaining import explainer_for, in_file
-from rbafe.core.inputs import list_recordings
-from rbafe.core.model.given import Waveform
-from rbafe.core.signal.synthetic import RATE
 from rbafe.explain import ENCODER, FEATURES
 from rbafe.features import six, summary
 from tests.core.test_runs import TINY
@@ -62,7 +61,7 @@ def log_odds(probability):
 def test_removing_the_top_share_moves_the_answer_more_than_a_random_share(name, parts, demo_folder, request):
     model, random = request.getfixturevalue(name), np.random.default_rng(0)
     recordings = list_recordings([demo_folder / f"synthetic{speaker:02}_0.wav" for speaker in range(4)], model.settings)
-    rows = [row for each in recordings for row in moves(explainer_for(model, model.hear(each)), random)]
+    rows = [row for each in recordings for row in moves(explainer_for(model, model.preprocess(each)), random)]
     means = pd.DataFrame(rows, columns=["part", "top", "random"]).groupby("part").mean()
     assert set(means.index) == parts
     assert (means.top > 1.25 * means.random).all(), means
@@ -113,7 +112,9 @@ def test_a_model_knows_what_its_training_data_were_like(model, demo_folder):
 
 def test_each_statistic_belongs_to_the_feature_that_it_is_made_of(model, demo_folder):
     assert sorted(name for _, statistics in FEATURES.values() for name in statistics) == sorted(summary.LAYOUT)
-    frames = explainer_for(model, model.hear(Waveform(clip(demo_folder, 1), RATE))).features["frames"].astype("f4")
+    frames = (
+        explainer_for(model, model.preprocess(Waveform(clip(demo_folder, 1), RATE))).features["frames"].astype("f4")
+    )
     frames[::3, six.PITCH] = 0  # The demo has no unvoiced sounds.
     summarise = partial(summary.summarise, sample_rate=model.settings.sample_rate, hop=model.settings.hop)
     before = summarise(frames)
@@ -126,12 +127,12 @@ def test_each_statistic_belongs_to_the_feature_that_it_is_made_of(model, demo_fo
 
 
 def assert_features_are_the_whole_answer(model, demo_folder, names):
-    """With all of them taken away, nothing is left to tell a control from a case."""
-    pair = [explainer_for(model, model.hear(Waveform(clip(demo_folder, each), RATE))) for each in (0, 1)]
+    """With all of them taken away, nothing is left to tell a baseline from a case."""
+    pair = [explainer_for(model, model.preprocess(Waveform(clip(demo_folder, each), RATE))) for each in (0, 1)]
     assert set(pair[0].findings()["features"].feature) == set(names)
     assert abs(pair[0].whole - pair[1].whole) > 0.1
-    control, case = (each.value(each.without(names)) for each in pair)
-    assert control == pytest.approx(case, abs=1e-3)
+    baseline, case = (each.value(each.without(names)) for each in pair)
+    assert baseline == pytest.approx(case, abs=1e-3)
 
 
 def test_the_features_are_the_whole_answer(model, demo_folder):
@@ -178,7 +179,7 @@ def test_one_telling_word_is_found_in_a_bounded_number_of_scorings(length, place
 
 @given(st.lists(st.floats(-5, 5), min_size=2, max_size=9))
 def test_passages_give_the_exact_effect_on_a_mean(values):
-    weights, passages = np.arange(1, len(values) + 1), explainer.even_stretches(len(values), len(values))
+    weights, passages = np.arange(1, len(values) + 1), explainer.even_segments(len(values), len(values))
     rest = [np.average(np.delete(values, each), weights=np.delete(weights, each)) for each in range(len(values))]
     effects = explainer.from_passages(lambda start, _: values[start], passages, weights)
     np.testing.assert_allclose(effects, np.average(values, weights=weights) - np.array(rest), atol=1e-9)
@@ -193,10 +194,10 @@ def test_the_command_prints_the_csv_and_writes_a_new_page(
     (tmp_path / "a&b.txt").write_text(f"the boy {MARKUP}")
     (tmp_path / "explanation.html").write_text("mine")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rbafe.core.model.trained.TrainedModel", lambda saved: reader)  # It is traced already.
+    monkeypatch.setattr("rbafe.core.api.trained_model.TrainedModel", lambda saved: reader)  # It is traced already.
     monkeypatch.setattr(sys, "argv", ["predict", str(old_dementia_run), "--explain", str(tmp_path)])
     with pytest.raises(SystemExit, match="1"):
-        main("dementia")
+        predict("dementia")
     printed = capfd.readouterr()
     assert pd.read_csv(io.StringIO(printed.out)).prediction.notna().tolist() == [True, False]
     assert "explanation-2.html" in printed.err

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from rbafe.core.audio.reading import load_audio, resample
-from rbafe.core.checks.screening import measure, screen, usual
-from rbafe.core.checks.speech import Kind
-from rbafe.core.errors import AudioError
-from rbafe.core.signal.synthetic import RATE, synthetic_voice
+from rbafe.core.audio.synthetic import RATE, synthetic_voice
+from rbafe.core.checks.screening import measure, screen, training_ranges
+from rbafe.core.checks.speech import SoundKind
+from rbafe.core.utils.errors import AudioError
 
 TIME = np.arange(4 * RATE) / RATE
 WHITE = np.random.default_rng(0).normal(size=len(TIME))
@@ -33,7 +33,7 @@ def vowel(hertz=140):
 
 
 def trained_on(signals):
-    return {"usual": usual(np.concatenate([measure(signal, RATE) for signal in signals]))}
+    return {"usual": training_ranges(np.concatenate([measure(signal, RATE) for signal in signals]))}
 
 
 def outcome(signal, about, rate=RATE):
@@ -75,7 +75,7 @@ def test_a_tune_or_an_engine_is_doubted(about):
 
 @given(st.integers(100, 10_000), st.sampled_from([8000, 22050, 48000]), st.floats(1e-4, 1e6), st.floats(-1, 1))
 def test_a_voice_is_speech_at_any_rate_level_and_offset(seed, rate, gain, offset):
-    assert measure(gain * (resample(voice(seed, 2), RATE, rate) + offset), rate)[0, 0] == Kind.SPEECH
+    assert measure(gain * (resample(voice(seed, 2), RATE, rate) + offset), rate)[0, 0] == SoundKind.SPEECH
 
 
 @given(st.integers(0, 10_000), st.floats(0, 1), st.sampled_from([1000, 16000]))
@@ -113,7 +113,7 @@ def test_the_training_data_decide_what_is_odd(about):
 def test_a_little_speech_is_found_in_a_long_recording():
     signal = np.tile(WHITE / 1000, 150).astype("float16")
     signal[417 * RATE : 425 * RATE] += voice(1, 8)
-    assert measure(signal, RATE)[0, 0] == Kind.SPEECH
+    assert measure(signal, RATE)[0, 0] == SoundKind.SPEECH
 
 
 @pytest.mark.shared

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dementia.layers import ExactTransport
 from dementia.layers.assignment import cheapest_assignment
-from rbafe.core.model.portable import is_portable, portable
+from rbafe.core.backend.loops import is_portable, portable
 
 
 def traced(function, *specs):

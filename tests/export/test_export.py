@@ -17,9 +17,9 @@ import rbafe
 from rbafe.core.export import exporting, self_check
 from rbafe.core.export.card import model_card
 from rbafe.core.export.description import describe
-from rbafe.core.export.destination import check_destination, written_folder
-from rbafe.core.model.saved import open_run
-from rbafe.settings import FAMILY
+from rbafe.core.export.destination import atomic_folder, check_destination
+from rbafe.core.runs.saved import open_run
+from rbafe.settings import SPEC
 
 RATE = 22050
 CLASSES = ["健康", "<b>[ill](http://x.org)|"]
@@ -136,7 +136,7 @@ def test_no_speaker_path_or_setting_is_exported(run, export):
 def test_a_users_name_stays_text_in_the_card(export, name):
     def parsed(name):
         description = json.loads((export / "rbafe.json").read_text()) | {"target": name, "classes": [name, "x"]}
-        description["testing"]["verdict"]["reasons"] = [f"Shortcut: {name}"]
+        description["testing"]["verdict"]["reasons"] = [f"Confound: {name}"]
         tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(model_card(description))
         return [each for token in tokens for each in token.children or [token]]
 
@@ -147,11 +147,11 @@ def test_a_users_name_stays_text_in_the_card(export, name):
 
 def test_a_model_without_its_own_metrics_claims_none(stored_run):
     run = stored_run("rbafe")
-    assert describe(open_run(FAMILY, run, {}))["testing"]["verdict"]["headline"]
+    assert describe(open_run(SPEC, run, {}))["testing"]["verdict"]["headline"]
     shutil.copy(run / "model.keras", run / "other.keras")
-    assert describe(open_run(FAMILY, run / "other.keras", {}))["testing"] is None
+    assert describe(open_run(SPEC, run / "other.keras", {}))["testing"] is None
     (run / "metrics.json").unlink()
-    description = describe(open_run(FAMILY, run, {})) | {"versions": {"tensorflow": "2"}}
+    description = describe(open_run(SPEC, run, {})) | {"versions": {"tensorflow": "2"}}
     assert "nothing here shows that it beats chance" in model_card(description)
 
 
@@ -165,7 +165,7 @@ def test_an_export_that_disagrees_leaves_nothing(model, export, loaded, tmp_path
     monkeypatch.setattr(exporting, "load_scorer", lambda saved: model.scorer)
     monkeypatch.setattr(exporting, "write_saved_model", lambda _, to, **__: shutil.copy(export / "saved_model.pb", to))
     monkeypatch.setattr(tf.saved_model, "load", lambda folder: loaded)
-    monkeypatch.setattr(self_check, "on_waveforms", faulty_keras_model)
+    monkeypatch.setattr(self_check, "trace_on_waveforms", faulty_keras_model)
     with pytest.raises(self_check.ExportError, match="from the Keras model"):
         model.export(tmp_path / "out")
     assert not any(tmp_path.iterdir())
@@ -203,7 +203,7 @@ def test_overwriting_is_all_or_nothing_and_keeps_other_files(tmp_path, monkeypat
     write(tmp_path, "old")
     (tmp_path / "notes").write_text("mine")
     monkeypatch.setattr(Path, "rename", rename)
-    with suppress(OSError), written_folder(tmp_path) as partial:
+    with suppress(OSError), atomic_folder(tmp_path) as partial:
         write(partial, "new")
     kept = "new" if failing_move is None else "old"
     files = {path.name: path.read_text() for path in tmp_path.rglob("*") if path.is_file()}

@@ -5,13 +5,13 @@ from typing import get_args
 import keras
 import pytest
 
-from dementia.settings import FAMILY as DEMENTIA
-from rbafe.core.configuration import resolve_settings
+from dementia.settings import SPEC as DEMENTIA
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.data.task import Task
+from rbafe.core.export.exporting import write_saved_model
 from rbafe.core.export.self_check import self_check
-from rbafe.core.export.serving import write_saved_model
 from rbafe.core.model.scorer import Scorer
-from rbafe.core.task import Task
-from rbafe.settings import FAMILY as RBAFE
+from rbafe.settings import SPEC as RBAFE
 from rbafe.settings import Gate
 
 TWO, THREE = Task("label", ("no", "yes")), Task("label", ("a", "b", "c"))
@@ -29,10 +29,10 @@ VARIANTS = [
 @pytest.mark.integration
 @pytest.mark.slow
 @pytest.mark.parametrize(("family", "config", "chosen", "task"), VARIANTS, ids=[str(each[2]) for each in VARIANTS])
-def test_a_variant_passes_its_self_check(family, config, chosen, task, tmp_path):
+def test_a_variant_passes_its_self_check(spec, config, chosen, task, tmp_path):
     keras.utils.set_random_seed(0)
-    settings, model = resolve_settings(family, config, chosen), family.model()
+    settings, model = resolve_settings(spec, config, chosen), spec.module("model")
     front_end = model.build_front_end(settings)
     scorer = Scorer(front_end, [model.build_network(settings, task, front_end)], {})
-    write_saved_model(scorer, tmp_path, takes_text=family is DEMENTIA)
+    write_saved_model(scorer, tmp_path, takes_text=spec is DEMENTIA)
     assert self_check(scorer, tmp_path)["largest_difference"] < 1e-3

@@ -6,18 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
-from rbafe.core.model import blend, linear_path
-from rbafe.core.model.blend import Columns, fit_blend
+from rbafe.core.data.task import Task
+from rbafe.core.model import linear_probe as linear_path
+from rbafe.core.model import ridge as blend
 from rbafe.core.model.examples import Examples
-from rbafe.core.model.linear_path import BlendedPath, LinearPath, Part
-from rbafe.core.task import Task
+from rbafe.core.model.linear_probe import FeatureGroup, LinearProbe, RidgeProbe
+from rbafe.core.model.ridge import Columns, fit_ridge_ensemble
 
 
 def test_one_view_and_penalty_is_ridge_regression(monkeypatch):
     monkeypatch.setattr(blend, "PENALTIES", [0.5])
     random, everyone = np.random.default_rng(0), np.arange(30)
     inputs, targets = random.normal(size=(30, 50)), random.normal(20, 3, 30)
-    kernel, bias = fit_blend(
+    kernel, bias = fit_ridge_ensemble(
         inputs, targets, speakers=everyone, recordings=everyone, classes=0, views=[{Columns(0, 50): 1}]
     )
     theirs = Ridge(0.5 * 50 * (1 + blend.SPEAKER_VARIANCE)).fit(inputs, targets)
@@ -57,7 +58,11 @@ def people(count, seed, classes=3):
 
 def new_path(kind):
     task, sizes = Task("label", ("a", "b", "c")), {"useful": 80, "other": 80}
-    return LinearPath(task, sizes) if kind == "plain" else BlendedPath(task, sizes, [{Part(name): 1} for name in sizes])
+    return (
+        LinearProbe(task, sizes)
+        if kind == "plain"
+        else RidgeProbe(task, sizes, [{FeatureGroup(name): 1} for name in sizes])
+    )
 
 
 def accuracy(path):

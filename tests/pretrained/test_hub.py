@@ -4,8 +4,8 @@ import huggingface_hub
 import pytest
 from huggingface_hub import constants, errors
 
-from rbafe.core.errors import InputError
-from rbafe.core.pretrained.checkpoint import find_file, revision_of
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.hub import find_file, revision_of
 from tests.corpora.makers import write
 
 MODEL, COMMIT = "someone/bert", "a" * 40

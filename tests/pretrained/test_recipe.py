@@ -6,14 +6,14 @@ import pytest
 
 import dementia
 import rbafe
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.errors import InputError
-from rbafe.core.evaluation.stored import read_record
-from rbafe.core.training.corpus_features import corpus_features
-from rbafe.core.training.job import prepare
-from rbafe.core.training.runner import run
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.runs.folder import read_record
+from rbafe.core.runs.job import prepare
+from rbafe.core.training.resources import corpus_features
+from rbafe.core.utils.errors import InputError
+from rbafe.core.workflows.train import run
 from rbafe.model import build_front_end
-from rbafe.settings import FAMILY
+from rbafe.settings import SPEC
 from tests.core.test_runs import TINY
 
 QUICK = {"config": "pretrained", "speech_encoder": "random", "copies": 1, "epochs": 1}
@@ -60,7 +60,7 @@ def test_the_detector_listens_through_a_speech_encoder(clinics, tmp_path):
 
 
 def test_only_what_is_learnt_from_is_copied(trained):
-    job = prepare(FAMILY, resolve_settings(FAMILY, trained / "config.yaml", {}))
+    job = prepare(SPEC, resolve_settings(SPEC, trained / "config.yaml", {}))
     examples, fold = (
         corpus_features(build_front_end(job.settings), job, copies=job.settings.copies).examples,
         job.plan.folds[0],
@@ -73,7 +73,7 @@ def test_only_what_is_learnt_from_is_copied(trained):
 
 def test_a_run_starts_from_another_and_remembers_whom_that_heard(trained, clinics, tmp_path):
     chosen = {"dataset": str(clinics[1]), "init": str(trained), "learning_rate": 1e-9, "ensemble": 1, "copies": 0}
-    record = run(prepare(FAMILY, resolve_settings(FAMILY, None, chosen)), tmp_path)
+    record = run(prepare(SPEC, resolve_settings(SPEC, None, chosen)), tmp_path)
     before, after = (rbafe.load(folder).scorer.networks[0] for folder in (trained, tmp_path))
     for old, new in zip(before.trainable_weights, after.trainable_weights, strict=True):
         np.testing.assert_allclose(new, old, atol=1e-6)
@@ -86,7 +86,7 @@ def test_a_start_that_would_leak_or_not_fit_is_refused(trained, clinics, tmp_pat
     def start(table, **settings):
         table.to_csv(tmp_path / "m.csv", index=False)
         chosen = {"dataset": str(tmp_path / "m.csv"), "init": str(trained), **settings}
-        return prepare(FAMILY, resolve_settings(FAMILY, None, chosen))
+        return prepare(SPEC, resolve_settings(SPEC, None, chosen))
 
     own, other = (pd.read_csv(manifest).drop(columns="split") for manifest in clinics)
     with pytest.raises(InputError, match=r"has heard \d+ of the speakers to be tested.*leave them out\.$"):
@@ -101,4 +101,4 @@ def test_a_start_that_would_leak_or_not_fit_is_refused(trained, clinics, tmp_pat
 
 def test_an_encoder_needs_its_rate():
     with pytest.raises(InputError, match="sample_rate=16000"):
-        resolve_settings(FAMILY, None, {"speech_encoder": "random"})
+        resolve_settings(SPEC, None, {"speech_encoder": "random"})

@@ -3,10 +3,10 @@ import pytest
 from keras import ops
 
 from rbafe import load_audio
-from rbafe.core.errors import InputError
 from rbafe.core.pretrained import speech
-from rbafe.core.pretrained.whisper import load_whisper_encoder
+from rbafe.core.pretrained.speech import load_speech_encoder
 from rbafe.core.signal.framing import Speech
+from rbafe.core.utils.errors import InputError
 
 RATE = 16000
 
@@ -26,7 +26,7 @@ def assert_matches_transformers(name, model, signal):
     encoder = model.eval().double().get_encoder()
     with torch.no_grad():
         theirs = encoder(mel.input_features.double(), output_hidden_states=True).hidden_states
-    ours = load_whisper_encoder(str(name))(signal)
+    ours = load_speech_encoder(str(name))(signal)
     np.testing.assert_allclose(ours[-1], theirs[-1][0], atol=1e-3)
     for state, expected in zip(ours, theirs, strict=True):
         # Before the last normalisation a few channels reach hundreds, and their rounding errors grow with them.
@@ -58,12 +58,12 @@ def test_whisper_tiny_matches_transformers(shared):
 def test_another_kind_of_model_is_refused(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "wav2vec2"}')
     with pytest.raises(InputError, match="not a Whisper"):
-        load_whisper_encoder(str(tmp_path))
+        load_speech_encoder(str(tmp_path))
 
 
 @pytest.mark.parametrize(("steps", "pieces"), [(9, 1), (90, 2)])
 def test_steps_and_statistics_are_those_of_the_states(steps, pieces):
-    encoder, signal = load_whisper_encoder("random"), voice(12)[: steps * speech.STEP]
+    encoder, signal = load_speech_encoder("random"), voice(12)[: steps * speech.STEP]
     features = speech.encode(encoder, Speech(ops.convert_to_tensor(signal), 0, len(signal), 1 / speech.LEVEL))
     expected, weighted = [], []
     for piece in np.split(signal, pieces):

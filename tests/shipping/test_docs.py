@@ -23,27 +23,26 @@ import shutil
 import socket
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import rbafe
-from dementia.settings import FAMILY as DEMENTIA
-from rbafe.core import backend
-from rbafe.core.api import fitted
-from rbafe.core.api.heard import Heard
-from rbafe.core.inputs import MEDIA
-from rbafe.core.training import runner
-from rbafe.core.training.job import prepare
-from rbafe.settings import FAMILY as RBAFE
+from dementia.settings import SPEC as DEMENTIA
+from rbafe.core.audio.formats import MEDIA
+from rbafe.core.backend import startup as backend
+from rbafe.core.checks.leakage_guard import LeakageGuard
+from rbafe.core.runs.job import prepare
+from rbafe.core.workflows import fit as fitted
+from rbafe.core.workflows import train as runner
+from rbafe.settings import SPEC as RBAFE
 from tests.core.test_runs import TINY
 from tests.shipping import examples
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FAMILIES = {"rbafe": RBAFE, "dementia": DEMENTIA}
+SPECS = {"rbafe": RBAFE, "dementia": DEMENTIA}
 SMALLEST = {
     "rbafe": {**TINY, "epochs": 1},
     "dementia": {"text_encoder": "random", "image_encoder": "random", "fine_tune": False, "tokens": 32, "epochs": 1},
@@ -70,22 +69,22 @@ class StandIns:
         self.real_run, self.real_fit = runner.run, fitted.fit
 
     def run_for(self, package, target="label"):
-        family, folder = FAMILIES[package], self.folder / f"{package}-{target}"
+        spec, folder = SPECS[package], self.folder / f"{package}-{target}"
         if not folder.exists():
-            settings = family.settings(dataset=str(self.manifest), target=target, **SMALLEST[package])
-            self.real_run(prepare(family, settings), folder)
+            settings = spec.settings(dataset=str(self.manifest), target=target, **SMALLEST[package])
+            self.real_run(prepare(spec, settings), folder)
         return folder
 
     def run(self, job, folder, **_):
-        trained = self.run_for(job.family.name, "label" if job.audit.task.classes else "score")
+        trained = self.run_for(job.spec.name, "label" if job.audit.task.classes else "score")
         shutil.copytree(trained, folder, dirs_exist_ok=True)
         return rbafe.Result(folder).record
 
-    def fit(self, family, settings):
-        key = family.name, fitted._prepare(family, settings).audit.task.outputs
+    def fit(self, job, guard):
+        spec, key = job.spec, (job.spec.name, job.audit.task.outputs)
         if key not in self.fits:
-            smallest = family.settings(**settings.model_dump(include=OF_THE_DATA), **SMALLEST[family.name])
-            self.fits[key] = replace(self.real_fit(family, smallest), heard=Heard([]))
+            smallest = spec.settings(**job.settings.model_dump(include=OF_THE_DATA), **SMALLEST[spec.name])
+            self.fits[key] = self.real_fit(prepare(spec, smallest, with_test=False), LeakageGuard(None))
         return self.fits[key]
 
     def provide(self, name, package, yaml):
@@ -113,8 +112,8 @@ class StandIns:
             return (
                 self.run_for(package) / "predictions.csv" if "predictions" in path.name else self.manifest
             ).read_bytes()
-        foreign = {name for family in FAMILIES.values() for name in family.settings.model_fields}
-        foreign -= FAMILIES[package].settings.model_fields.keys()  # A page may show one file for both models.
+        foreign = {name for spec in SPECS.values() for name in spec.settings.model_fields}
+        foreign -= SPECS[package].settings.model_fields.keys()  # A page may show one file for both models.
         lines = [line for line in yaml.splitlines() if line.partition(":")[0] not in foreign]
         return "\n".join(lines).encode() if path.suffix == ".yaml" else None
 
@@ -153,7 +152,7 @@ def call(module, arguments):
         contextlib.redirect_stderr(printed),
     ):
         patch.setattr(sys, "argv", [module, *arguments])
-        patch.setattr(backend, "start_quietly", start)
+        patch.setattr(backend, "import_keras_quietly", start)
         if "." in module:
             patch.delitem(sys.modules, module, raising=False)  # runpy warns of one that another test imported
         try:

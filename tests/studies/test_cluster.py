@@ -18,30 +18,28 @@ from distributed import Client, Reschedule
 from filelock import FileLock
 
 import dementia.settings
-from rbafe.core.configuration import checked
-from rbafe.core.errors import InputError
-from rbafe.core.evaluation.stored import read_record
-from rbafe.core.studies import cluster, running, worker, worker_process
-from rbafe.core.studies.order import Order
-from rbafe.core.studies.plan import plan_study
-from rbafe.core.studies.report import write_study_report
-from rbafe.settings import FAMILY
+from rbafe.core.config.loading import validate_settings
+from rbafe.core.runs.folder import read_record
+from rbafe.core.utils.errors import InputError
+from rbafe.core.workflows.studies import cluster, running, worker, worker_process
+from rbafe.core.workflows.studies.plan import StudyRequest, plan_study
+from rbafe.core.workflows.studies.report import write_study_report
+from rbafe.settings import SPEC
 from tests.core.test_runs import TINY
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 SETTINGS = {**TINY, "dataset": "demo", "linear_share": 0, "repeats": 2, "epochs": 4, "patience": 4}
 
 
-def planned(folder, family=FAMILY, catalogue="rbafe.studies.catalogue", **settings):
-    order = Order(
-        package=family.name,
-        catalogue=catalogue,
+def planned(folder, spec=SPEC, **settings):
+    order = StudyRequest(
+        package=spec.name,
         name="ablation",
         options={},
         settings=settings or SETTINGS,
         folder=folder,
     )
-    return order, plan_study(family, order.study(), checked(family, order.settings), folder, overwrite=False)
+    return order, plan_study(spec, order.study(), validate_settings(spec, order.settings), folder, overwrite=False)
 
 
 def wait_for(condition):
@@ -56,7 +54,7 @@ def wait_for(condition):
 def study(tmp_path_factory):
     """A worker's first task, of a study that reads transcripts."""
     settings = {"dataset": "demo", "text_encoder": "random"}
-    order, runs = planned(tmp_path_factory.mktemp("study"), dementia.settings.FAMILY, "dementia.studies", **settings)
+    order, runs = planned(tmp_path_factory.mktemp("study"), dementia.settings.SPEC, **settings)
     order.marker.touch()
     return SimpleNamespace(order=order, run=runs[0], task=(order.model_dump_json(), 0, runs[0].stamp))
 

@@ -16,17 +16,17 @@ import dementia.search_space
 import dementia.settings
 import dementia.studies
 import rbafe.search_space
-from dementia.encoders.text import _BERT_BLOCK
-from dementia.vocabulary import read_vocabulary
-from rbafe.core import cache
 from rbafe.core.audio import reading
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
 from rbafe.core.pretrained import checkpoint
-from rbafe.core.studies.running import run_arms
-from rbafe.core.studies.study import Arm
-from rbafe.core.training import runner
-from rbafe.core.training.inputs import load_inputs
+from rbafe.core.pretrained.bert import _BERT_BLOCK
+from rbafe.core.runs import feature_cache as cache
+from rbafe.core.text.vocabulary import read_vocabulary
+from rbafe.core.training.resources import load_resources
+from rbafe.core.workflows import train as runner
+from rbafe.core.workflows.studies.running import run_arms
+from rbafe.core.workflows.studies.study import Arm
 from rbafe.studies import catalogue
 from tests.core.test_runs import TINY
 from tests.studies.test_studies import plan
@@ -67,8 +67,7 @@ def counts(monkeypatch):
         monkeypatch.setattr(owner, attribute, lambda *given: calls.append(name) or original(*given))
 
     count("decodes", reading, "open_decoder")
-    count("extractions", cache.Entry, "write")
-    count("cache checks", cache.Entry, "is_whole")
+    count("lookups of features", cache, "cache_entry")
     count("front ends", dementia.model, "build_front_end")
     count("hashes of weights", FrontEnd, "identity")
     count("checkpoint reads", checkpoint, "_read_weights")
@@ -77,7 +76,7 @@ def counts(monkeypatch):
 
 # One decoding is for the audit and one for the features.
 # A recording's two entries are its features and its conditions.
-ONCE = {"decodes": 2 * RECORDINGS, "extractions": 2 * RECORDINGS, "cache checks": 2 * RECORDINGS}
+ONCE = {"decodes": 2 * RECORDINGS, "lookups of features": 2 * RECORDINGS}
 ONCE |= {"front ends": 1, "hashes of weights": 1, "checkpoint reads": 1}
 
 
@@ -85,7 +84,7 @@ ONCE |= {"front ends": 1, "hashes of weights": 1, "checkpoint reads": 1}
 def test_arms_and_seeds_share_frozen_encoders_and_features(recipe, counts, tmp_path):
     variants = dementia.studies.variants()
     study = replace(variants, arms=[variants.arms[0], variants.arms[-1]])
-    runs = plan(study, tmp_path / "study", dementia.settings.FAMILY, **recipe, fine_tune=False, linear_share=0.5)
+    runs = plan(study, tmp_path / "study", dementia.settings.SPEC, **recipe, fine_tune=False, linear_share=0.5)
     run_arms(study, runs)
     assert counts() == ONCE
 
@@ -97,15 +96,15 @@ def test_arms_and_seeds_share_frozen_encoders_and_features(recipe, counts, tmp_p
 def test_fine_tuned_encoders_are_read_once_and_start_afresh(recipe, counts, tmp_path):
     study = replace(dementia.studies.variants(), arms=[Arm("One", {}), Arm("The same", {"patience": 9})])
     settings = {**recipe, "modality": "text", "learning_rate": 0.01}
-    one, other = run_arms(study, plan(study, tmp_path / "study", dementia.settings.FAMILY, **settings))
+    one, other = run_arms(study, plan(study, tmp_path / "study", dementia.settings.SPEC, **settings))
     assert counts() == ONCE
     pd.testing.assert_frame_equal(one.rows, other.rows)
 
 
 @pytest.mark.integration
 def test_augmented_copies_cost_no_further_decoding_or_hashing(recipe, counts, tmp_path):
-    job = plan(dementia.studies.depth(), tmp_path / "study", dementia.settings.FAMILY, **recipe, copies=3)[0].job
-    assert {len(each) for each in load_inputs(job).features.examples.copies.values()} == {3}
+    job = plan(dementia.studies.depth(), tmp_path / "study", dementia.settings.SPEC, **recipe, copies=3)[0].job
+    assert {len(each) for each in load_resources(job).features.examples.copies.values()} == {3}
     assert (counts()["decodes"], counts()["hashes of weights"]) == (2 * RECORDINGS, 1)
 
 
@@ -127,7 +126,7 @@ def test_a_second_run_leaves_no_graph_or_network_behind(tmp_path):
 
     settings = {**TINY, "epochs": 1, "attention": False, "augmentation": 0}
     job = plan(catalogue.ablation(), tmp_path, **settings)[0].job
-    inputs = load_inputs(job)
+    inputs = load_resources(job)
     runner.run(job, tmp_path / "first", lean=True, inputs=inputs)  # It traces the loop that all Bi-LSTMs share.
     before = alive()
     runner.run(job, tmp_path / "second", lean=True, inputs=inputs)

@@ -10,36 +10,36 @@ from sklearn.metrics import roc_auc_score
 import dementia.settings
 import dementia.studies
 import rbafe.settings
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.errors import InputError
-from rbafe.core.studies.plan import plan_study
-from rbafe.core.studies.report import write_study_report
-from rbafe.core.studies.running import run_arms
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.utils.errors import InputError
+from rbafe.core.workflows.studies.plan import plan_study
+from rbafe.core.workflows.studies.report import write_study_report
+from rbafe.core.workflows.studies.running import run_arms
 from rbafe.studies import catalogue
 from tests.core.test_runs import TINY
 from tests.core.test_stored import STORED
 
 
-def plan(study, folder, family=rbafe.settings.FAMILY, overwrite=False, **chosen):
-    settings = resolve_settings(family, None, {"dataset": "demo", "linear_share": 0, **chosen})
-    return plan_study(family, study, settings, folder, overwrite=overwrite)
+def plan(study, folder, spec=rbafe.settings.SPEC, overwrite=False, **chosen):
+    settings = resolve_settings(spec, None, {"dataset": "demo", "linear_share": 0, **chosen})
+    return plan_study(spec, study, settings, folder, overwrite=overwrite)
 
 
 @pytest.mark.parametrize(
     ("family", "study", "arms"),
     [
-        (rbafe.settings.FAMILY, catalogue.gates, 8),
-        (rbafe.settings.FAMILY, catalogue.noise, 5),
-        (rbafe.settings.FAMILY, catalogue.ablation, 3),
-        (rbafe.settings.FAMILY, catalogue.thresholds, 5),
-        (dementia.settings.FAMILY, dementia.studies.variants, 7),
-        (dementia.settings.FAMILY, dementia.studies.smoothing, 12),
-        (dementia.settings.FAMILY, dementia.studies.ablation, 6),
-        (dementia.settings.FAMILY, dementia.studies.depth, 5),
+        (rbafe.settings.SPEC, catalogue.gates, 8),
+        (rbafe.settings.SPEC, catalogue.noise, 5),
+        (rbafe.settings.SPEC, catalogue.ablation, 3),
+        (rbafe.settings.SPEC, catalogue.thresholds, 5),
+        (dementia.settings.SPEC, dementia.studies.variants, 7),
+        (dementia.settings.SPEC, dementia.studies.smoothing, 12),
+        (dementia.settings.SPEC, dementia.studies.ablation, 6),
+        (dementia.settings.SPEC, dementia.studies.depth, 5),
     ],
 )
-def test_every_study_plans_distinct_runs(family, study, arms, tmp_path):
-    runs = plan(study(), tmp_path, family)
+def test_every_study_plans_distinct_runs(spec, study, arms, tmp_path):
+    runs = plan(study(), tmp_path, spec)
     assert len({run.job.settings for run in runs}) == len({run.folder for run in runs}) == arms
     assert {run.arm.against for run in runs} <= {None, *(run.arm.name for run in runs)}
 
@@ -61,11 +61,11 @@ def test_another_study_or_a_run_is_not_overwritten(tmp_path, demo_run):
 def test_a_study_stored_in_format_1_is_still_finished(tmp_path, monkeypatch):
     """The archive is of `rbafe.study ablation` on the demo, from before several of today's settings existed."""
     # As when it was made, since the synthetic voices may round differently on another processor.
-    monkeypatch.setattr("rbafe.core.training.job.fingerprint", lambda source: source.path.name)
+    monkeypatch.setattr("rbafe.core.runs.job.fingerprint", lambda source: source.path.name)
     with zipfile.ZipFile(STORED / "study-1.zip") as archive:
         archive.extractall(tmp_path)
     study = catalogue.ablation()
-    recipe = resolve_settings(rbafe.settings.FAMILY, tmp_path / "runs/base/config.yaml", {}).model_dump()
+    recipe = resolve_settings(rbafe.settings.SPEC, tmp_path / "runs/base/config.yaml", {}).model_dump()
     runs = plan(study, tmp_path, **recipe)
     assert [run.is_finished() for run in runs] == [True] * 3
     write_study_report(tmp_path, study, run_arms(study, runs))

@@ -12,17 +12,16 @@ import yaml
 from sklearn.metrics import root_mean_squared_error
 
 import rbafe
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.errors import InputError
-from rbafe.core.training import runner
-from rbafe.core.training.job import prepare
-from rbafe.core.training.run_folder import require_free
-from rbafe.core.tuning import trials
-from rbafe.core.tuning.folder import claimed_tuned_folder
-from rbafe.core.tuning.plan import Method, plan_searches
-from rbafe.core.tuning.space import Range
-from rbafe.core.tuning.tuned_run import tune
-from rbafe.settings import FAMILY, RbafeSettings
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.runs.folder import require_free
+from rbafe.core.runs.job import prepare
+from rbafe.core.utils.errors import InputError
+from rbafe.core.workflows import train as runner
+from rbafe.core.workflows.tuning import trials
+from rbafe.core.workflows.tuning.plan import SearchConfig, claimed_tuned_folder, plan_searches
+from rbafe.core.workflows.tuning.space import Range
+from rbafe.core.workflows.tuning.tuned_run import tune
+from rbafe.settings import SPEC, RbafeSettings
 from tests.core.test_runs import TINY
 
 QUICK = {**TINY, "epochs": 1, "attention": False, "lstm": False, "augmentation": 0, "target": "score"}
@@ -31,11 +30,11 @@ QUICK = {**TINY, "epochs": 1, "attention": False, "lstm": False, "augmentation":
 def job_for(table, folder, **settings):
     folder.mkdir(exist_ok=True)
     table.to_csv(folder / "m.csv", index=False)
-    return prepare(FAMILY, RbafeSettings(dataset=str(folder / "m.csv"), **{**QUICK, **settings}))
+    return prepare(SPEC, RbafeSettings(dataset=str(folder / "m.csv"), **{**QUICK, **settings}))
 
 
 def test_held_out_labels_change_no_trial(table, tmp_path):
-    method = Method({"linear_share": Range(low=0.1, high=0.5)}, trials=2, inner_folds=2)
+    method = SearchConfig({"linear_share": Range(low=0.1, high=0.5)}, trials=2, inner_folds=2)
     found = []
     for name in ("a", "b"):
         (search,) = plan_searches(job_for(table, tmp_path / name), method)
@@ -59,7 +58,7 @@ def test_a_stopped_search_goes_on_as_if_it_never_had(table, tmp_path, monkeypatc
         return abs(changes.get("lstm_dropout", 0.9) - 0.3)
 
     monkeypatch.setattr(trials, "_trial", formula)
-    method = Method({"lstm_dropout": Range(low=0.0, high=0.9), "lstm": [True, False]}, trials=30, inner_folds=2)
+    method = SearchConfig({"lstm_dropout": Range(low=0.0, high=0.9), "lstm": [True, False]}, trials=30, inner_folds=2)
     (search,) = plan_searches(job_for(table, tmp_path), method)
     whole = trials.run_search(search, method, tmp_path / "whole")
     expected, stop_at = made.copy(), 12
@@ -73,7 +72,7 @@ def test_a_stopped_search_goes_on_as_if_it_never_had(table, tmp_path, monkeypatc
 
 
 def test_settings_that_clash_or_diverge_only_lose(table, tmp_path):
-    method = Method({"window": [20]}, trials=2, inner_folds=2)
+    method = SearchConfig({"window": [20]}, trials=2, inner_folds=2)
     (search,) = plan_searches(job_for(table, tmp_path, learning_rate=1e30, linear_share=0), method)
     with pytest.raises(InputError, match=r"No trial .* could be scored\. The first: Training diverged"):
         trials.run_search(search, method, tmp_path / "trials")
@@ -81,7 +80,7 @@ def test_settings_that_clash_or_diverge_only_lose(table, tmp_path):
 
 
 def test_a_run_or_another_search_is_not_overwritten(tmp_path, monkeypatch, table):
-    job, method = job_for(table, tmp_path), Method({"units": [4]}, trials=2, inner_folds=2)
+    job, method = job_for(table, tmp_path), SearchConfig({"units": [4]}, trials=2, inner_folds=2)
     monkeypatch.setattr(trials, "_trial", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         tune(job, method, plan_searches(job, method), tmp_path / "run")
@@ -90,9 +89,9 @@ def test_a_run_or_another_search_is_not_overwritten(tmp_path, monkeypatch, table
         with claimed_tuned_folder(*arguments, overwrite=overwrite) as folder:
             return folder
 
-    assert choose_tuned_folder(tmp_path / "run", job.settings, Method(method.space, 9, 2), overwrite=False)
+    assert choose_tuned_folder(tmp_path / "run", job.settings, SearchConfig(method.space, 9, 2), overwrite=False)
     with pytest.raises(InputError, match="unfinished run with other settings"):
-        choose_tuned_folder(tmp_path / "run", job.settings, Method({"units": [5]}, 2, 2), overwrite=False)
+        choose_tuned_folder(tmp_path / "run", job.settings, SearchConfig({"units": [5]}, 2, 2), overwrite=False)
     with pytest.raises(InputError, match="unfinished search"):
         require_free(tmp_path / "run", "a config for train", overwrite=False)
     (tmp_path / "metrics.json").touch()
@@ -107,13 +106,13 @@ def test_each_fold_is_trained_with_its_own_winner(table, tmp_path, monkeypatch):
 
     monkeypatch.setattr(trials, "_trial", prefers_a_size)
     job = job_for(table.drop(columns="split"), tmp_path, folds=2)
-    method, run = Method({"filters": [4]}, trials=2, inner_folds=2), tmp_path / "run"
+    method, run = SearchConfig({"filters": [4]}, trials=2, inner_folds=2), tmp_path / "run"
     record = tune(job, method, plan_searches(job, method), run)
 
     model = rbafe.load(run)
     assert [network.settings.filters for network in model.scorer.networks] == [4, 8]
     assert model.predict(table.path[:2]).prediction.notna().all()
-    assert [resolve_settings(FAMILY, run / "search" / f"chosen-{n}.yaml", {}).filters for n in (1, 2)] == [4, 8]
+    assert [resolve_settings(SPEC, run / "search" / f"chosen-{n}.yaml", {}).filters for n in (1, 2)] == [4, 8]
     assert pd.read_csv(run / "search" / "trials.csv").query("chosen").filters.tolist() == [4, 8]
     assert "chose filters=4" in (run / "report.html").read_text("utf-8")
     for search, fold in zip(json.loads((run / "search/search.json").read_text())["searches"], record["folds"]):  # noqa: B905
@@ -125,7 +124,7 @@ def test_each_fold_is_trained_with_its_own_winner(table, tmp_path, monkeypatch):
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_a_killed_command_resumes_to_the_same_run(cli, table, tmp_path):
     job = job_for(table, tmp_path, epochs=4)
-    method = Method({"learning_rate": Range(low=1e-4, high=0.1, log=True), "linear_share": [0.9]}, 3, 2)
+    method = SearchConfig({"learning_rate": Range(low=1e-4, high=0.1, log=True), "linear_share": [0.9]}, 3, 2)
     tune(job, method, plan_searches(job, method), tmp_path / "whole")
 
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(job.settings.model_dump(mode="json")))
@@ -142,7 +141,7 @@ def test_a_killed_command_resumes_to_the_same_run(cli, table, tmp_path):
     for name in ("search/trials.csv", "search/chosen-1.yaml", "config.yaml", "predictions.csv"):
         assert (run / name).read_text() == (tmp_path / "whole" / name).read_text()
 
-    runner.run(prepare(FAMILY, resolve_settings(FAMILY, run / "search/chosen-1.yaml", {})), tmp_path / "t", lean=True)
+    runner.run(prepare(SPEC, resolve_settings(SPEC, run / "search/chosen-1.yaml", {})), tmp_path / "t", lean=True)
     assert (tmp_path / "t" / "predictions.csv").read_text() == (run / "predictions.csv").read_text()
 
     (search,) = plan_searches(job, method)

@@ -7,29 +7,29 @@ import dementia.search_space
 import dementia.settings
 import rbafe.search_space
 import rbafe.settings
-from rbafe.core.commands.tune import main
-from rbafe.core.configuration import CONFIGS, resolve_settings
-from rbafe.core.errors import InputError
-from rbafe.core.settings import DataSettings
-from rbafe.core.training.job import prepare
-from rbafe.core.tuning.plan import Method, plan_searches
-from rbafe.core.tuning.space import Range, read_space, space_as_yaml
+from rbafe.core.commands.on_corpus import tune
+from rbafe.core.config.loading import CONFIGS, resolve_settings
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.runs.job import prepare
+from rbafe.core.utils.errors import InputError
+from rbafe.core.workflows.tuning.plan import SearchConfig, plan_searches
+from rbafe.core.workflows.tuning.space import Range, read_space, space_as_yaml
 
-MODELS = [(rbafe.settings.FAMILY, rbafe.search_space), (dementia.settings.FAMILY, dementia.search_space)]
+MODELS = [(rbafe.settings.SPEC, rbafe.search_space), (dementia.settings.SPEC, dementia.search_space)]
 
 
-def read(text, folder, family=rbafe.settings.FAMILY, module=rbafe.search_space):
+def read(text, folder, spec=rbafe.settings.SPEC, module=rbafe.search_space):
     (folder / "space.yaml").write_text(text)
-    return read_space(folder / "space.yaml", family, module.SEARCHABLE)
+    return read_space(folder / "space.yaml", spec, module.SEARCHABLE)
 
 
 @pytest.mark.parametrize(("family", "module"), MODELS)
-def test_every_recipe_has_a_default_space_that_a_user_could_have_written(family, module, tmp_path):
-    names = [path.stem for path in CONFIGS.glob("*.yaml") if f"{family.name}:" in path.read_text()]
+def test_every_recipe_has_a_default_space_that_a_user_could_have_written(spec, module, tmp_path):
+    names = [path.stem for path in CONFIGS.glob("*.yaml") if f"{spec.name}:" in path.read_text()]
     for name in [None, *names]:
-        space = module.default_space(resolve_settings(family, name, {}))
-        assert read(space_as_yaml(space), tmp_path, family, module) == space
-    assert set(module.SEARCHABLE) <= family.settings.model_fields.keys() - DataSettings.model_fields.keys()
+        space = module.default_space(resolve_settings(spec, name, {}))
+        assert read(space_as_yaml(space), tmp_path, spec, module) == space
+    assert set(module.SEARCHABLE) <= spec.settings.model_fields.keys() - DataSettings.model_fields.keys()
 
 
 def test_values_take_their_setting_s_type(tmp_path):
@@ -63,8 +63,8 @@ def test_a_bad_space_is_explained(text, message, tmp_path):
 def test_a_search_knows_only_its_own_fold_s_speakers(splits, searches, table, tmp_path):
     manifest = tmp_path / "m.csv"
     table.drop(columns=["split"] * (splits == "drawn")).to_csv(manifest, index=False)
-    job = prepare(rbafe.settings.FAMILY, rbafe.settings.RbafeSettings(dataset=str(manifest), folds=3, repeats=2))
-    planned = plan_searches(job, Method({}, 2, 4))
+    job = prepare(rbafe.settings.SPEC, rbafe.settings.RbafeSettings(dataset=str(manifest), folds=3, repeats=2))
+    planned = plan_searches(job, SearchConfig({}, 2, 4))
     assert len(planned) == searches
     assert sorted(number for search in planned for number in search.numbers) == list(range(len(job.plan.folds)))
     for search in planned:
@@ -74,14 +74,14 @@ def test_a_search_knows_only_its_own_fold_s_speakers(splits, searches, table, tm
                 parts = [set(job.speakers[part]) for part in (inner.train, inner.validation, inner.test, outer.test)]
                 assert sum(map(len, parts)) == len(set.union(*parts)) == 48
     with pytest.raises(InputError, match="too few"):
-        plan_searches(job, Method({}, 2, 40))
+        plan_searches(job, SearchConfig({}, 2, 40))
     with pytest.raises(InputError, match='no metric "rmse"'):
-        plan_searches(job, Method({}, 2, 3, "rmse"))
+        plan_searches(job, SearchConfig({}, 2, 3, "rmse"))
 
 
 def test_the_command_names_the_extra_that_it_needs(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "optuna", None)
     monkeypatch.setattr(sys, "argv", ["tune", "--dataset", "demo"])
     with pytest.raises(SystemExit, match="2"):
-        main("rbafe")
+        tune("rbafe")
     assert "rbafe[tune]" in capsys.readouterr().err

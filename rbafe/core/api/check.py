@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from rbafe.core.errors import InputError
-from rbafe.core.model.family import Family
-from rbafe.core.settings import Settings
-from rbafe.core.training.job import audit_corpus, findings, for_corpus, plan_folds
-from rbafe.core.training.start import plan_start
+from rbafe.core.config.model_spec import ModelSpec
+from rbafe.core.config.settings import Settings
+from rbafe.core.runs.job import audit_corpus, plan_job
+from rbafe.core.text.words import require_words
+from rbafe.core.utils.errors import InputError
 
 
 class Check:
@@ -19,17 +19,13 @@ class Check:
         protocol: Who would be tested, if there are no problems.
     """
 
-    def __init__(self, family: Family, settings: Settings) -> None:
-        settings = for_corpus(family, settings)
-        audit = audit_corpus(family, settings)
+    def __init__(self, spec: ModelSpec, settings: Settings) -> None:
+        audit = audit_corpus(settings)
         self._audit, self._refusal, self.protocol = audit, "", ""
         try:
-            audit.refuse_if_unfit()
-            _, plan = plan_folds(audit, settings)
-            plan_start(family, settings, audit, plan)
-            if family.needs_words(settings):
-                family.require_words(audit.corpus.recordings, settings)
-            self.protocol = plan.protocol
+            job = plan_job(spec, settings, audit)
+            require_words(audit.corpus.recordings, settings)
+            self.protocol = job.plan.protocol
         except InputError as error:
             self._refusal = str(error)
         self.problems = list(audit.problems or filter(None, [self._refusal]))
@@ -49,7 +45,7 @@ class Check:
 
     @property
     def findings(self) -> str:
-        return findings(self._audit)
+        return self._audit.report()
 
     @property
     def conclusion(self) -> str:

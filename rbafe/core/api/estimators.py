@@ -11,18 +11,18 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from rbafe.core.api import fitted
-from rbafe.core.api.samples import sample_manifest, sample_recordings
-from rbafe.core.api.shared_groups import SharedGroups
 from rbafe.core.api.toolkit import plain_values
-from rbafe.core.backend import start_keras
-from rbafe.core.configuration import resolve_settings
-from rbafe.core.corpora.frames import temporary_manifest
-from rbafe.core.errors import InputError
-from rbafe.core.isolation import isolated
-from rbafe.core.model.family import Family
-from rbafe.core.recording import Recording
-from rbafe.core.settings import Settings
+from rbafe.core.backend.startup import import_keras, preserve_global_state
+from rbafe.core.checks.leakage_guard import LeakageGuard
+from rbafe.core.checks.shared_groups import SharedGroups
+from rbafe.core.config.loading import resolve_settings
+from rbafe.core.config.model_spec import ModelSpec
+from rbafe.core.config.settings import Settings
+from rbafe.core.corpora.dataframes import sample_manifest, sample_recordings, temporary_manifest
+from rbafe.core.data.recording import Recording
+from rbafe.core.runs.job import prepare, run_settings
+from rbafe.core.utils.errors import InputError
+from rbafe.core.workflows import fit as fitted
 
 # These say what the data are and who is tested, which here is up to X, y and scikit-learn.
 NOT_FOR_ESTIMATORS = (
@@ -59,7 +59,7 @@ class SpeechEstimator(TakesRecordings):
         **settings: Any setting of the model or its training, such as `epochs` or `seed`.
     """
 
-    family: ClassVar[Family]
+    spec: ClassVar[ModelSpec]
     __metadata_request__fit: ClassVar = {"groups": True}
     _shared: SharedGroups | None = None
 
@@ -87,26 +87,37 @@ class SpeechEstimator(TakesRecordings):
         return super().set_params(**{key: value for key, value in params.items() if key in own})
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Train, stopping early on a share of the speakers. They come from `groups`, or from X's `speaker` column."""
+        """Train, with some speakers set aside to validate. They come from `groups`, or from X's `speaker` column."""
         check_consistent_length(X, y, groups)
         y = column_or_1d(y)
         assert_all_finite(y, input_name="y")
         truth, of_task = self._truth(y)
-        settings = self._resolved(of_task)
+        if unfit := [key for key in NOT_FOR_ESTIMATORS if key in self.settings]:
+            raise InputError(f'An estimator has no use for "{unfit[0]}": X, y and cv= settle that. Leave it out.')
+        defaults = {key: Settings.model_fields[key].default for key in NOT_FOR_ESTIMATORS}
+        chosen = plain_values(self.settings) | defaults | of_task
         with sample_manifest(X, self.input_rate) as table:
             # Groups may be coarser than speakers, such as clinics. Then they are for the outer split alone.
             if from_groups := groups is not None and "speaker" not in table:
                 table = table.assign(speaker=column_or_1d(groups))
-            if "speaker" not in table and not settings.one_recording_per_speaker:
+            if (
+                not resolve_settings(self.spec, self.config, chosen).one_recording_per_speaker
+                and "speaker" not in table
+            ):
                 raise InputError(
                     "fit needs to know who speaks, or one person could both train and validate. Make X a pandas "
                     'table with "path" and "speaker", and split it with cv=GroupKFold(), groups=X.speaker; or '
                     "pass groups= to fit. If no person has two recordings, set one_recording_per_speaker=True."
                 )
-            start_keras()
-            with temporary_manifest(table.assign(**truth)) as path, isolated():
-                settings = settings.model_copy(update={"dataset": str(path)})
-                self.model_ = fitted.fit(self.family, settings, self._shared if from_groups else None)
+            import_keras()
+            with temporary_manifest(table.assign(**truth)) as path, preserve_global_state():
+                settings = run_settings(self.spec, self.config, chosen | {"dataset": str(path)})
+                job = prepare(self.spec, settings, with_test=False)
+                guard = LeakageGuard(
+                    job.warm_start.record if job.warm_start else None, different_people=settings.different_people
+                )
+                guard.add_fitted(job.audit.corpus.recordings, self._shared if from_groups else None)
+                self.model_ = fitted.fit(job, guard)
         self.validation_speakers_ = self.model_.validation_speakers
         return self
 
@@ -117,24 +128,17 @@ class SpeechEstimator(TakesRecordings):
         """The manifest's column for y, and the settings that go with it."""
         raise NotImplementedError
 
-    def _resolved(self, of_task: dict[str, Any]) -> Settings:
-        if unfit := [key for key in NOT_FOR_ESTIMATORS if key in self.settings]:
-            raise InputError(f'An estimator has no use for "{unfit[0]}": X, y and cv= settle that. Leave it out.')
-        defaults = {key: Settings.model_fields[key].default for key in NOT_FOR_ESTIMATORS}
-        config = None if self.config is None else os.fspath(self.config)
-        return resolve_settings(self.family, config, plain_values(self.settings) | defaults | of_task)
-
     @contextmanager
     def _new_recordings(self, X: Any) -> Iterator[tuple[Recording, ...]]:
         check_is_fitted(self)
-        with sample_recordings(X, self.input_rate, self.model_.scorer.settings) as recordings, isolated():
+        with sample_recordings(X, self.input_rate, self.model_.scorer.settings) as recordings, preserve_global_state():
             if not self.allow_heard:
-                self.model_.heard.refuse(recordings)
+                self.model_.guard.refuse(recordings)
             yield recordings
 
     def _answers(self, X: Any) -> dict[str, np.ndarray]:
         with self._new_recordings(X) as recordings:
-            return self.model_.answers(self.family, recordings)
+            return self.model_.predict(recordings)
 
 
 class SpeechClassifier(ClassifierMixin, SpeechEstimator):

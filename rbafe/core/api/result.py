@@ -1,4 +1,4 @@
-"""What `train` and `evaluate` return."""
+"""What `train`, `evaluate` and `compare` return."""
 
 import importlib
 import os
@@ -8,14 +8,16 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from tabulate import tabulate
 
+from rbafe.core.evaluation import comparison
+from rbafe.core.evaluation.formatting import MAIN_METRICS, SYNTHETIC, metrics_table, results_table, tested_summary
 from rbafe.core.evaluation.intervals import estimates_table
-from rbafe.core.evaluation.stored import read_predictions, read_record
-from rbafe.core.evaluation.wording import ON_THE_TERMINAL, SYNTHETIC, metrics_table, results_table, who_was_tested
+from rbafe.core.evaluation.stored import read_predictions
 from rbafe.core.report import run_report
-from rbafe.core.report.page import Section, file_name, fragment
-from rbafe.core.spreadsheet import unescape
-from rbafe.core.training.run_folder import PREDICTIONS, REPORT
+from rbafe.core.report.page import Section, fragment
+from rbafe.core.runs.folder import PREDICTIONS, REPORT, read_record
+from rbafe.core.utils.spreadsheet import unescape
 
 
 class Result(os.PathLike[str]):
@@ -25,7 +27,7 @@ class Result(os.PathLike[str]):
         record: All of metrics.json.
         report: The path of report.html.
         verdict: The report's conclusion, in a sentence.
-        beats_chance: Whether the model does, on speakers that it has not heard.
+        beats_chance: Whether the model does, on held-out speakers.
     """
 
     def __init__(self, run: str | os.PathLike[str]) -> None:
@@ -44,7 +46,7 @@ class Result(os.PathLike[str]):
 
     @property
     def controls(self) -> pd.DataFrame:
-        """The metric that decides the verdict, per session, for the model and each control."""
+        """The metric that decides the verdict, per session, for the model and each baseline."""
         if "verdict" not in self.record:
             return pd.DataFrame()
         predictors = run_report.predictors(self.record)
@@ -79,8 +81,8 @@ class Result(os.PathLike[str]):
     def figures(self) -> dict[str, Figure]:
         """The report's figures, under the names of their files."""
         rows = None if self.record.get("ranks_only") else read_predictions(self._absolute)[0]
-        sections = run_report.illustrated(self.record, rows)
-        return {file_name(section.heading): section.figure for section in sections if section.figure}
+        sections = run_report.sections_with_figures(self.record, rows)
+        return {section.name: section.figure for section in sections if section.figure}
 
     @cached_property
     def model(self) -> Any:
@@ -97,6 +99,35 @@ class Result(os.PathLike[str]):
         reasons = self.record.get("verdict", {}).get("reasons", ())
         sections = [
             Section(self.verdict or "", SYNTHETIC * self.record["synthetic"], points=reasons),
-            Section("", who_was_tested(self.record), metrics_table(self.record, ON_THE_TERMINAL)),
+            Section("", tested_summary(self.record), metrics_table(self.record, MAIN_METRICS)),
         ]
         return fragment(sections)
+
+
+class Comparison:
+    """Two sets of predictions on the recordings that they share.
+
+    Attributes:
+        table: Rows by `per` and `metric`. Under each of `a`, `b` and `difference` (a minus b): `value`, `low`, `high`.
+        conclusion: Which is better, if either, and what was compared.
+    """
+
+    def __init__(self, paired: comparison.PairedComparison) -> None:
+        self._paired, self.table, self.conclusion = paired, paired.numbers(), "\n".join(paired.sentences)
+
+    def __repr__(self) -> str:
+        tables = [
+            f"Per {unit}\n{tabulate(table, 'keys', showindex=False, disable_numparse=True)}"
+            for unit, table in self._paired.tables().items()
+        ]
+        return "\n\n".join([*tables, self.conclusion])
+
+    def _repr_html_(self) -> str:
+        first, *others = self._paired.sentences
+        tables = [Section("", f"Per {unit}", table) for unit, table in self._paired.tables().items()]
+        return fragment([Section(first, " ".join(others)), *tables])
+
+
+def compare(a: str | os.PathLike[str], b: str | os.PathLike[str]) -> Comparison:
+    """Compare two runs, or a run and another program's table of predictions, with paired intervals."""
+    return Comparison(comparison.pair(Path(a), Path(b)))

@@ -1,5 +1,6 @@
-"""Checking, training and evaluating. Every mistake in the input is found before TensorFlow is imported."""
+"""Everything that can be asked of a model. Every mistake in the input is found before TensorFlow is imported."""
 
+import importlib.util
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -11,17 +12,20 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.api.check import Check
-from rbafe.core.api.kept_table import settings_in
-from rbafe.core.backend import start_keras
-from rbafe.core.configuration import resolve_settings, to_yaml
-from rbafe.core.corpora import frames
-from rbafe.core.errors import InputError
-from rbafe.core.isolation import isolated
-from rbafe.core.model.family import Family
-from rbafe.core.model.saved import SavedRun, open_run
-from rbafe.core.settings import Settings
-from rbafe.core.training.job import for_corpus, prepare, run_name
-from rbafe.core.training.run_folder import MODEL, claimed_folder, remove_search
+from rbafe.core.backend.startup import import_keras, preserve_global_state
+from rbafe.core.config.loading import to_yaml
+from rbafe.core.config.model_spec import ModelSpec
+from rbafe.core.corpora.dataframes import as_manifest, settings_with_table, temporary_manifest
+from rbafe.core.corpora.inputs import audio_inputs
+from rbafe.core.explain.destination import choose_page
+from rbafe.core.export.destination import check_destination
+from rbafe.core.runs.folder import MODEL, claimed_folder, remove_search
+from rbafe.core.runs.job import prepare, run_name, run_settings
+from rbafe.core.runs.saved import SavedRun, open_run
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.progress import log
+from rbafe.core.workflows.tuning.plan import SearchConfig, claimed_tuned_folder, plan_searches
+from rbafe.core.workflows.tuning.space import search_space
 
 if TYPE_CHECKING:
     from rbafe.core.api.result import Result
@@ -34,13 +38,13 @@ Dataset: TypeAlias = Place | pd.DataFrame
 class Toolkit:
     """Its methods are a package's public functions. `start` imports Keras, which a command does in its own way."""
 
-    family: Family
-    start: Callable[[], None] = start_keras
+    spec: ModelSpec
+    start: Callable[[], None] = import_keras
 
     def check(self, dataset: Dataset | None = None, *, config: Place | None = None, **settings: Any) -> Check:
         """Audit a corpus as `train` would, and return every problem and warning. The arguments are `train`'s."""
         with _chosen(dataset, settings) as chosen:
-            return Check(self.family, self._resolve(config, chosen))
+            return Check(self.spec, run_settings(self.spec, config, chosen))
 
     def train(
         self,
@@ -51,7 +55,7 @@ class Toolkit:
         overwrite: bool = False,
         **settings: Any,
     ) -> "Result":
-        """Train a model, test it on speakers that it has not heard, and save the run.
+        """Train a model, test it on held-out speakers, and save the run.
 
         Args:
             dataset: A manifest, a pandas table with a manifest's columns, or the name of a known corpus.
@@ -62,22 +66,22 @@ class Toolkit:
         """
         with ExitStack() as stack:
             with _chosen(dataset, settings) as chosen:
-                resolved = for_corpus(self.family, self._resolve(config, chosen))
+                resolved = run_settings(self.spec, config, chosen)
                 folder = stack.enter_context(
                     claimed_folder(
                         out,
                         run_name(resolved),
-                        lambda folder: to_yaml(settings_in(folder, dataset, resolved)),
+                        lambda folder: to_yaml(settings_with_table(folder, dataset, resolved)),
                         overwrite=overwrite,
                     )
                 )
-                job = prepare(self.family, resolved)
-            job = replace(job, settings=settings_in(folder, dataset, job.settings, save=True))
+                job = prepare(self.spec, resolved)
+            job = replace(job, settings=settings_with_table(folder, dataset, job.settings, save=True))
             self.start()
             from rbafe.core.api.result import Result
-            from rbafe.core.training.runner import run
+            from rbafe.core.workflows.train import run
 
-            with isolated():
+            with preserve_global_state():
                 run(job, folder)
             remove_search(folder)
         return Result(folder)
@@ -92,7 +96,7 @@ class Toolkit:
         same_scale: bool = False,
         **settings: Any,
     ) -> "Result":
-        """Test a trained run on another corpus, leaving out the speakers that it has heard.
+        """Test a trained run on another corpus, leaving out the speakers that it was trained on.
 
         Args:
             run: A run's folder, or what `train` returned.
@@ -103,31 +107,109 @@ class Toolkit:
             **settings: Those that describe the new corpus, such as `data`, `target` and `positive`, and
                 `different_people`, which says that the same speaker id in the two manifests is someone else.
         """
-        from rbafe.core.evaluation.preparation import prepare_transfer
+        from rbafe.core.workflows.cross_corpus_job import prepare_cross_corpus
 
-        saved = open_run(self.family, run, {})
+        saved = open_run(self.spec, run, {})
         if Path(out, MODEL).exists():
             raise InputError(f"{out} holds a trained run, whose results would be lost; choose another --out.")
         with claimed_folder(out, "", lambda _: "", overwrite=overwrite) as folder:
             with _chosen(dataset, settings) as chosen:
-                job, transfer = prepare_transfer(saved, chosen, same_scale=same_scale)
-            job = replace(job, settings=settings_in(folder, dataset, job.settings, save=True))
+                job, transfer = prepare_cross_corpus(saved, chosen, same_scale=same_scale)
+            job = replace(job, settings=settings_with_table(folder, dataset, job.settings, save=True))
             self.start()
             from rbafe.core.api.result import Result
-            from rbafe.core.training.retest import retest
+            from rbafe.core.workflows.cross_corpus import cross_corpus
 
-            with isolated():
-                retest(saved, job, transfer, folder)
+            with preserve_global_state():
+                cross_corpus(saved, job, transfer, folder)
         return Result(folder)
+
+    def tune(
+        self,
+        dataset: Place | None = None,
+        *,
+        config: Place | None = None,
+        space: Place | None = None,
+        trials: int = 20,
+        inner_folds: int = 3,
+        metric: str | None = None,
+        out: Place | None = None,
+        overwrite: bool = False,
+        **settings: Any,
+    ) -> "Result":
+        """`train`, with each fold's settings searched for among its training speakers. See docs/tuning.md."""
+        if importlib.util.find_spec("optuna") is None:
+            raise InputError('Tuning needs Optuna; install it with pip install "rbafe[tune]".')
+        with _chosen(dataset, settings) as chosen:
+            resolved = run_settings(self.spec, config, chosen)
+        method = SearchConfig(search_space(self.spec, resolved, space, fixed=chosen), trials, inner_folds, metric)
+        with claimed_tuned_folder(Path(out) if out else None, resolved, method, overwrite=overwrite) as folder:
+            job = prepare(self.spec, resolved)
+            searches = plan_searches(job, method)
+            self.start()
+            from rbafe.core.api.result import Result
+            from rbafe.core.workflows.tuning.tuned_run import tune
+
+            with preserve_global_state():
+                tune(job, method, searches, folder)
+        return Result(folder)
+
+    def study(
+        self,
+        name: str,
+        dataset: Place | None = None,
+        *,
+        out: Place,
+        config: Place | None = None,
+        overwrite: bool = False,
+        scheduler: str | None = None,
+        folders: Mapping[str, Place] | None = None,
+        **settings: Any,
+    ) -> str:
+        """Run one of the paper's experiments, write its report, and return a summary. See docs/studies.md."""
+        from rbafe.core.workflows.studies.plan import StudyRequest
+        from rbafe.core.workflows.studies.running import run_study
+
+        # The linear probe is the same in every arm, and would hide their differences.
+        with _chosen(dataset, {"linear_share": 0, **settings}) as chosen:
+            values = run_settings(self.spec, config, chosen).model_dump(mode="json", exclude_unset=True)
+        paths = {option: Path(folder) for option, folder in (folders or {}).items()}
+        request = StudyRequest(package=self.spec.name, name=name, options=paths, settings=values, folder=Path(out))
+        return run_study(request, self.start, scheduler=scheduler, overwrite=overwrite)
+
+    def predict(self, run: Place, audio: Any, *, page: Place | None = None, **settings: Any) -> pd.DataFrame:
+        """A trained run's answers and, with `page`, a file or a folder, their explanations."""
+        saved = open_run(self.spec, run, plain_values(settings))
+        recordings = audio_inputs(audio, None, saved.settings)
+        path = None if page is None else choose_page(page, len(recordings))
+        if saved.about["synthetic"]:
+            log("Note: this model was trained on synthetic voices, so its answers say nothing about real people.")
+        self.start()
+        from rbafe.core.api.trained_model import TrainedModel
+
+        model = TrainedModel(saved)
+        table = model.predict_recordings(recordings)
+        if path:
+            from rbafe.core.api.explaining import explain_to_page
+
+            explain_to_page(model, recordings, path)
+        return table
+
+    def export(self, run: Place, out: Place, *, overwrite: bool = False) -> Path:
+        """A trained run as a SavedModel; see `TrainedModel.export`."""
+        saved = open_run(self.spec, run, {})
+        check_destination(out, overwrite=overwrite)
+        log("Exporting, and checking the export against the Keras model.")
+        self.start()
+        from rbafe.core.export.exporting import export
+
+        return export(saved, out, overwrite=overwrite)
 
     def open(self, run: Place, settings: Mapping[str, Any]) -> SavedRun:
         """A run that is about to be loaded."""
-        saved = open_run(self.family, os.fspath(run), plain_values(settings))
+        saved = open_run(self.spec, run, plain_values(settings))
         self.start()
         return saved
-
-    def _resolve(self, config: Place | None, chosen: Mapping[str, Any]) -> Settings:
-        return resolve_settings(self.family, None if config is None else os.fspath(config), chosen)
 
 
 def plain_values(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,7 +223,7 @@ def plain_values(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _chosen(dataset: Dataset | None, settings: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The caller's settings with `dataset` among them. A table is a file for as long as the block lasts."""
     if isinstance(dataset, pd.DataFrame):
-        with frames.temporary_manifest(frames.as_manifest(dataset)) as path:
+        with temporary_manifest(as_manifest(dataset)) as path:
             yield plain_values({**settings, "dataset": path})
     else:
         yield plain_values(settings if dataset is None else {**settings, "dataset": dataset})

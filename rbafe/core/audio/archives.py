@@ -5,8 +5,8 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from rbafe.core.errors import InputError
-from rbafe.core.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_MEMBERS, MAX_MEMBER_BYTES
+from rbafe.core.config.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_MEMBERS, MAX_MEMBER_BYTES
+from rbafe.core.utils.errors import InputError
 
 # RuntimeError is how zipfile reports a password or an unknown compression.
 ARCHIVE_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, RuntimeError)

@@ -13,10 +13,10 @@ from av.container import InputContainer
 
 from rbafe.core.audio.archives import read_member
 from rbafe.core.audio.formats import PARTLY_SUPPORTED
-from rbafe.core.audio.truncation import ends_early, goes_on, promised_seconds
-from rbafe.core.errors import AudioError, InputError
-from rbafe.core.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
-from rbafe.core.recording import Source
+from rbafe.core.audio.truncation import has_trailing_audio, is_truncated, promised_seconds
+from rbafe.core.config.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
+from rbafe.core.data.recording import Source
+from rbafe.core.utils.errors import AudioError, InputError
 
 BLOCK_SAMPLES = 2**16
 OPTIONS = {
@@ -65,9 +65,9 @@ def open_decoder(source: Source) -> Iterator["Decoder"]:
     with open_bytes(source) as file:
         if not (magic := file.read(4)):
             raise AudioError("the file is empty")
-        if ends_early(file):
+        if is_truncated(file):
             raise AudioError(TRUNCATED)
-        if goes_on(file):
+        if has_trailing_audio(file):
             raise AudioError(OVERLONG)
         # FFmpeg searches a WAV's first packets for hidden surround sound, which takes longer than decoding a clip.
         options = {**OPTIONS, "max_probe_packets": "1"} if magic == b"RIFF" else OPTIONS

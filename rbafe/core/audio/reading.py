@@ -12,9 +12,9 @@ import numpy as np
 import soxr
 
 from rbafe.core.audio.decoder import TOO_LONG, Decoder, open_decoder
-from rbafe.core.errors import AudioError
-from rbafe.core.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, MIN_SECONDS
-from rbafe.core.recording import Source, Span
+from rbafe.core.config.limits import MAX_HOURS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, MIN_SECONDS
+from rbafe.core.data.recording import Source, Span
+from rbafe.core.utils.errors import AudioError
 
 JOIN_SECONDS = 0.12  # Digital silence between turns, so that no pitch or jitter frame spans a join.
 SILENT_SWING = 2e-4  # From lowest to highest sample: peaks of -80 dBFS, which is above 16-bit dither.
@@ -27,14 +27,14 @@ Piece = tuple[int, int, np.ndarray]  # the turn's number, the sample rate, the s
 
 
 @dataclass(frozen=True)
-class AudioFacts:
+class AudioInfo:
     """What one pass over a source tells. The rate, codec and channels are the file's own."""
 
     seconds: float  # of the kept audio, without the joins
     sample_rate: int
     codec: str
     channels: int
-    clipped: float  # the share of kept samples at full scale
+    clipped: float  # the proportion of kept samples at full scale
     overrun: float  # seconds by which the marked times outlast the file
     digest: str  # of the kept samples: equal for lossless copies, whatever their format or tags
     tracks: int = 1  # of which the first is read
@@ -62,7 +62,7 @@ def read_source(source: Source, sample_rate: int, *, compact: bool = False) -> n
         return _gathered(_joined(_checked(pieces, source, decoder), sample_rate), most)
 
 
-def survey(source: Source) -> AudioFacts:
+def probe_audio(source: Source) -> AudioInfo:
     """Decode a source in constant memory. It raises exactly what `read_source` would."""
     digest = hashlib.sha256()
     seconds = clipped = samples = 0.0
@@ -81,7 +81,7 @@ def survey(source: Source) -> AudioFacts:
             seconds += len(mono) / rate
     form = decoder.sample_rate, decoder.codec, decoder.channels
     share, overrun = float(clipped / samples), _overrun(source, decoder)
-    return AudioFacts(round(seconds, 6), *form, share, overrun, digest.hexdigest(), decoder.tracks)
+    return AudioInfo(round(seconds, 6), *form, share, overrun, digest.hexdigest(), decoder.tracks)
 
 
 def count_tracks(source: Source) -> int:
@@ -93,7 +93,7 @@ def on_unread_tracks(tracks: int) -> str:
     return f"the file has {tracks} audio tracks, and all but the first are left unread"
 
 
-def usable(signal: np.ndarray, sample_rate: int) -> None:
+def require_usable(signal: np.ndarray, sample_rate: int) -> None:
     """Raise the AudioError that `read_source` would for this mono signal."""
     _check_rate(sample_rate)
     if np.ndim(signal) != 1:

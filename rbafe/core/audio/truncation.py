@@ -16,7 +16,7 @@ OGG_HEADER = 27
 OGG_LONGEST_PAGE = OGG_HEADER + 255 + 255 * 255
 
 
-def ends_early(file: BinaryIO) -> bool:
+def is_truncated(file: BinaryIO) -> bool:
     """Whether a WAV holds fewer bytes than its header promises, or an Ogg file stops inside a page."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
@@ -27,7 +27,7 @@ def ends_early(file: BinaryIO) -> bool:
     return cut
 
 
-def goes_on(file: BinaryIO) -> bool:
+def has_trailing_audio(file: BinaryIO) -> bool:
     """Whether a WAV or AIFF has samples past its stated end, as after a recorder's crash or where two were joined."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)

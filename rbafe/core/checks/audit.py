@@ -10,20 +10,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tabulate import tabulate
 
-from rbafe.core.audio.hashes import content_hash
-from rbafe.core.audio.reading import AudioFacts, last_mark, on_unread_tracks
+from rbafe.core.audio.probing import content_hash, probe_recordings
+from rbafe.core.audio.reading import AudioInfo, last_mark, on_unread_tracks
 from rbafe.core.checks.confounds import confounds
-from rbafe.core.checks.kept import what_was_kept
-from rbafe.core.checks.leaks import repeated_audio, speaker_leaks, speakers_across, where
-from rbafe.core.checks.survey import survey_all
-from rbafe.core.corpora.manifest_row import manifest_row
-from rbafe.core.corpora.turns import within
-from rbafe.core.errors import InputError
-from rbafe.core.recording import Corpus, Recording
-from rbafe.core.settings import DataSettings
-from rbafe.core.targets import TargetError, impossible_ages, read_targets
-from rbafe.core.task import Task
+from rbafe.core.checks.leaks import repeated_audio, row_name, speaker_leaks, speakers_across
+from rbafe.core.checks.selection import manifest_row, selection_summary
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.data.recording import Corpus, Recording
+from rbafe.core.data.targets import TargetError, impossible_ages, read_targets
+from rbafe.core.data.task import Task
+from rbafe.core.data.turns import intersect_spans
 from rbafe.core.text.reading import Words, participant_words
+from rbafe.core.utils.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,14 +37,14 @@ class Audit:
     corpus: Corpus
     task: Task
     targets: np.ndarray
-    facts: tuple[AudioFacts, ...]
+    audio_info: tuple[AudioInfo, ...]
     problems: tuple[str, ...]  # training refuses these
     warnings: tuple[str, ...]
     loaded: tuple[tuple[Recording, float], ...]  # every row as loaded, with its seconds (NaN if unusable)
     cutoff: float | None = None
     kept: tuple[str, ...] = ()  # whose turns and words
 
-    def refuse_if_unfit(self) -> None:
+    def raise_problems(self) -> None:
         if self.problems:
             count = f"{len(self.problems)} problem{'s' * (len(self.problems) > 1)}"
             raise InputError("\n  ".join([f"{self.corpus.name} has {count}:", *self.problems]))
@@ -59,11 +57,15 @@ class Audit:
                 parts[each.split or f"fold {each.fold}"].append(index)
         order = sorted(parts, key=lambda name: (name != "train", len(name), name))
         rows = [self._summary_row(name, parts[name]) for name in order]
-        rows.append(self._summary_row("all", list(range(len(self.facts)))))
+        rows.append(self._summary_row("all", list(range(len(self.audio_info)))))
         last = "speakers per class" if self.task.classes else self.task.target
         table = tabulate(rows, ["partition", "speakers", "recordings", "hours", last], floatfmt=".2f")
         title = self.corpus.name + " (synthetic)" * self.corpus.synthetic
         return "\n".join(filter(None, [title, table, self._target_line(), *self.kept]))
+
+    def report(self) -> str:
+        notes = [f"Note: {note}" for note in self.corpus.notes]
+        return "\n".join([self.summary(), *notes, *(f"Warning: {warning}" for warning in self.warnings)])
 
     def table(self) -> "pd.DataFrame":
         """The table as loaded, with `seconds`. Paths are absolute, so it is a manifest wherever it is saved."""
@@ -85,7 +87,7 @@ class Audit:
             held = [f"{known.min():g} to {known.max():g}, mean {known.mean():.2f}"]
         if len(known) < len(targets) and self.task.target:
             held.append(f"unlabelled: {len(set(speakers[np.isnan(targets)]))}")
-        hours = sum(self.facts[index].seconds for index in indices) / 3600
+        hours = sum(self.audio_info[index].seconds for index in indices) / 3600
         return [name, len(set(speakers)), len(indices), hours, ", ".join(held)]
 
     def _target_line(self) -> str:
@@ -109,8 +111,8 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
         task, targets = Task(""), np.full(len(corpus.recordings), np.nan)
         problems += error.problems if isinstance(error, TargetError) else [str(error)]
     problems += impossible_ages(corpus) if task.target != "age" else []
-    results = survey_all(corpus.recordings)
-    kept: dict[int, AudioFacts] = {}
+    results = probe_recordings(corpus.recordings)
+    kept: dict[int, AudioInfo] = {}
     words: dict[int, Words] = {}
     unusable = []
     for index, (recording, result) in enumerate(zip(corpus.recordings, results, strict=True)):
@@ -120,18 +122,18 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
             except InputError as error:
                 result = str(error).removesuffix(".")
         if task.target and np.isnan(targets[index]) and recording.split != "test":
-            notes.append(f"Left out {where(recording)}: it has no {task.target}.")
+            notes.append(f"Left out {row_name(recording)}: it has no {task.target}.")
         elif not isinstance(result, str):
             kept[index] = result
         elif settings.skip_unreadable:
-            notes.append(f"Left out {where(recording)}: {result}.")
+            notes.append(f"Left out {row_name(recording)}: {result}.")
         elif f"{recording.origin}: {result}." not in corpus.problems:
-            unusable.append(f"{where(recording)}: {result}.")
+            unusable.append(f"{row_name(recording)}: {result}.")
     if unusable:
         unusable[-1] += " (--set skip_unreadable=true leaves out unusable files.)"
-    recordings, facts = [corpus.recordings[index] for index in kept], tuple(kept.values())
+    recordings, audio_info = [corpus.recordings[index] for index in kept], tuple(kept.values())
     files = [content_hash(each.audio) for each in recordings]
-    repeats, warnings = repeated_audio(recordings, [fact.digest for fact in facts], files, targets[list(kept)])
+    repeats, warnings = repeated_audio(recordings, [info.digest for info in audio_info], files, targets[list(kept)])
     # Rows with unusable audio count here too, so that mending them brings no new problem to light.
     judged = recordings if settings.skip_unreadable else corpus.recordings
     problems += [*unusable, *repeats, *speaker_leaks(judged, "fold")]
@@ -144,26 +146,26 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
     targets = targets[list(kept)]
     if not problems:
         problems += _nothing_to_learn(recordings, task, targets)
-    warnings += [*_audio_warnings(recordings, facts), *confounds(task, targets, facts)]
+    warnings += [*_audio_warnings(recordings, audio_info), *confounds(task, targets, audio_info)]
     if task.target and (unlabelled := int(np.isnan(targets).sum())):
         warnings.append(f"{unlabelled} test recordings have no {task.target}: they get predictions, but no score.")
     if lacking := list(filter(_lacks_transcript, recordings)):
-        warnings.append(f"{len(lacking)} transcripts are missing, such as that of {where(lacking[0])}.")
+        warnings.append(f"{len(lacking)} transcripts are missing, such as that of {row_name(lacking[0])}.")
     return Audit(
         replace(corpus, recordings=tuple(recordings), notes=tuple(notes)),
-        *(task, targets, facts, tuple(problems), tuple(warnings)),
+        *(task, targets, audio_info, tuple(problems), tuple(warnings)),
         loaded=tuple(map(_as_loaded, corpus.recordings, results)),
         cutoff=settings.cutoff,
-        kept=what_was_kept(recordings, facts, [words[index] for index in kept if index in words]),
+        kept=selection_summary(recordings, audio_info, [words[index] for index in kept if index in words]),
     )
 
 
-def _as_loaded(recording: Recording, result: AudioFacts | str) -> tuple[Recording, float]:
+def _as_loaded(recording: Recording, result: AudioInfo | str) -> tuple[Recording, float]:
     """With its turns ending where the file does, as they must in a manifest."""
     if isinstance(result, str):
         return recording, math.nan
     if (turns := recording.audio.turns) and result.overrun > OVERRUN_SECONDS:
-        turns = within(turns, ((0.0, last_mark(turns) - result.overrun),))
+        turns = intersect_spans(turns, ((0.0, last_mark(turns) - result.overrun),))
     return replace(recording, audio=replace(recording.audio, turns=turns)), result.seconds
 
 
@@ -179,8 +181,8 @@ def _session_conflicts(recordings: Sequence[Recording], task: Task, targets: np.
             first, value = firsts.setdefault((recording.speaker, recording.session), (recording, target))
             if value != target:
                 problems.append(
-                    f'{where(recording)}: session "{recording.session}" has {task.target} '
-                    f"{recording.values[task.target]} here and {first.values[task.target]} in {where(first)}; "
+                    f'{row_name(recording)}: session "{recording.session}" has {task.target} '
+                    f"{recording.values[task.target]} here and {first.values[task.target]} in {row_name(first)}; "
                     "give a session one value, or make these two sessions."
                 )
     return problems
@@ -199,15 +201,17 @@ def _nothing_to_learn(recordings: Sequence[Recording], task: Task, targets: np.n
     ]
 
 
-def _audio_warnings(recordings: Sequence[Recording], facts: Sequence[AudioFacts]) -> list[str]:
+def _audio_warnings(recordings: Sequence[Recording], audio_info: Sequence[AudioInfo]) -> list[str]:
     warnings = []
-    for recording, fact in zip(recordings, facts, strict=True):
-        if fact.clipped >= CLIPPED_SHARE:
-            warnings.append(f"{where(recording)}: {fact.clipped:.1%} of the samples are clipped.")
-        if fact.tracks > 1:
-            warnings.append(f"{where(recording)}: {on_unread_tracks(fact.tracks)}.")
-        if fact.overrun > OVERRUN_SECONDS:
-            warnings.append(f"{where(recording)}: the marked times run {fact.overrun:.1f} s past the end of the file.")
+    for recording, info in zip(recordings, audio_info, strict=True):
+        if info.clipped >= CLIPPED_SHARE:
+            warnings.append(f"{row_name(recording)}: {info.clipped:.1%} of the samples are clipped.")
+        if info.tracks > 1:
+            warnings.append(f"{row_name(recording)}: {on_unread_tracks(info.tracks)}.")
+        if info.overrun > OVERRUN_SECONDS:
+            warnings.append(
+                f"{row_name(recording)}: the marked times run {info.overrun:.1f} s past the end of the file."
+            )
     return warnings
 
 
@@ -217,7 +221,7 @@ def _lone_classes(recordings: Sequence[Recording], task: Task, targets: np.ndarr
     for recording, target in zip(recordings, targets, strict=True):
         members[target].setdefault(recording.speaker, recording)
     return [
-        f'{where(*members[index].values())}: only this speaker has class "{name}", which cannot be both learnt and '
+        f'{row_name(*members[index].values())}: only this speaker has class "{name}", which cannot be both learnt and '
         "tested; correct its spelling, or delete its rows."
         for index, name in enumerate(task.classes)
         if len(task.classes) > 2 and len(members[index]) == 1

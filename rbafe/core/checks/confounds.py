@@ -5,28 +5,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rbafe.core.audio.reading import AudioFacts
-from rbafe.core.task import Task
+from rbafe.core.audio.reading import AudioInfo
+from rbafe.core.data.task import Task
 
-SHARE_GAP = 0.3  # between one group's share of a format and the others'
+SHARE_GAP = 0.3  # between one group's proportion of a format and the others'
 DURATION_AUC = 0.75  # how well length alone tells a group from the others
 DURATION_RATIO = 1.2
 FORMS = {"sample_rate": "Sample rate", "codec": "Codec", "channels": "The number of channels"}
 RISK = "A model can learn that in place of the condition."
 
 
-def confounds(task: Task, targets: np.ndarray, facts: Sequence[AudioFacts]) -> list[str]:
+def confounds(task: Task, targets: np.ndarray, audio_info: Sequence[AudioInfo]) -> list[str]:
     """Warnings for a sample rate, codec, channel count or duration that goes with the class, or with the score."""
     labelled = ~np.isnan(targets)
     if not labelled.any():
         return []
     middle = np.median(targets[labelled])
-    groups: dict[str, list[AudioFacts]] = defaultdict(list)
-    for target, fact in zip(targets, facts, strict=True):
+    groups: dict[str, list[AudioInfo]] = defaultdict(list)
+    for target, info in zip(targets, audio_info, strict=True):
         if task.classes and not np.isnan(target):
-            groups[f'class "{task.classes[int(target)]}"'].append(fact)
+            groups[f'class "{task.classes[int(target)]}"'].append(info)
         elif not np.isnan(target):
-            groups[f"scores {'above' if target > middle else 'up to'} {middle:g}"].append(fact)
+            groups[f"scores {'above' if target > middle else 'up to'} {middle:g}"].append(info)
     if len(groups) < 2:
         return []
     by = "class" if task.classes else "score"
@@ -34,8 +34,8 @@ def confounds(task: Task, targets: np.ndarray, facts: Sequence[AudioFacts]) -> l
     return [f"{title} differs by {by}: {gap}. {RISK}" for title, gap in found.items() if gap]
 
 
-def _form_gap(groups: dict[str, list[AudioFacts]], form: str) -> str | None:
-    counts = {name: Counter(getattr(fact, form) for fact in facts) for name, facts in groups.items()}
+def _form_gap(groups: dict[str, list[AudioInfo]], form: str) -> str | None:
+    counts = {name: Counter(getattr(info, form) for info in audio_info) for name, audio_info in groups.items()}
     everyone = sum(counts.values(), Counter())
     for name, own in counts.items():
         rest = everyone - own
@@ -45,9 +45,9 @@ def _form_gap(groups: dict[str, list[AudioFacts]], form: str) -> str | None:
     return None
 
 
-def _duration_gap(groups: dict[str, list[AudioFacts]]) -> str | None:
-    seconds = np.array([fact.seconds for facts in groups.values() for fact in facts])
-    group = np.repeat(np.arange(len(groups)), [len(facts) for facts in groups.values()])
+def _duration_gap(groups: dict[str, list[AudioInfo]]) -> str | None:
+    seconds = np.array([info.seconds for audio_info in groups.values() for info in audio_info])
+    group = np.repeat(np.arange(len(groups)), [len(audio_info) for audio_info in groups.values()])
     for index, name in enumerate(groups):
         own, rest = seconds[group == index], np.sort(seconds[group != index])
         auc = (np.searchsorted(rest, own, "left") + np.searchsorted(rest, own, "right")).mean() / (2 * len(rest))

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rbafe.core.corpora.turns import EVERYTHING, length, merged, within
-from rbafe.core.limits import MAX_HOURS
-from rbafe.core.recording import Recording
+from rbafe.core.config.limits import MAX_HOURS
+from rbafe.core.data.recording import Recording
+from rbafe.core.data.turns import EVERYTHING, intersect_spans, merge_spans, total_seconds
 
 
-def where(recording: Recording) -> str:
+def row_name(recording: Recording) -> str:
     """A recording as a message names it."""
     if not recording.origin or not recording.name or recording.origin == recording.name:
         return recording.origin or recording.name
@@ -51,7 +51,7 @@ def repeated_audio(
     cuts: dict[tuple[str, int | None], dict[tuple, list[Recording]]] = defaultdict(lambda: defaultdict(list))
     for recording, digest, file, target in zip(recordings, digests, files, targets, strict=True):
         first, first_target = firsts.setdefault(digest, (recording, target))
-        same = f"{where(recording)}: the same audio as {where(first)}"
+        same = f"{row_name(recording)}: the same audio as {row_name(first)}"
         if first is recording:
             cuts[file, recording.audio.channel][_side(recording)].append(recording)
         elif first.speaker != recording.speaker:
@@ -74,10 +74,13 @@ def _side(recording: Recording) -> tuple[str, str | None, str | None]:
 def _overlapping_cuts(sides: list[list[Recording]]) -> list[str]:
     """Two people in one file may talk over each other, but not for most of what either says."""
     longest = ((0.0, MAX_HOURS * 3600.0),)
-    kept = [within(merged(span for each in side for span in each.audio.turns or EVERYTHING), longest) for side in sides]
+    kept = [
+        intersect_spans(merge_spans(span for each in side for span in each.audio.turns or EVERYTHING), longest)
+        for side in sides
+    ]
     return [
-        f"{where(second[0])}: mostly the same stretch of audio as {where(first[0])}, under another speaker or "
+        f"{row_name(second[0])}: mostly the same segment of audio as {row_name(first[0])}, under another speaker or "
         "partition; correct the times or the speaker."
         for (first, one), (second, other) in itertools.combinations(zip(sides, kept, strict=True), 2)
-        if length(within(one, other)) > min(length(one), length(other)) / 2
+        if total_seconds(intersect_spans(one, other)) > min(total_seconds(one), total_seconds(other)) / 2
     ]

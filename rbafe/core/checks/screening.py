@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rbafe.core.checks.sound import bandwidth, excerpt, listen
-from rbafe.core.checks.speech import NOT_SPEECH, Kind, kind_of, may_be_a_person
-from rbafe.core.checks.vad import hears_speech
-from rbafe.core.errors import AudioError
+from rbafe.core.checks.sound import bandwidth, excerpt, measure_sound
+from rbafe.core.checks.speech import NOT_SPEECH, SoundKind, hears_speech, kind_of, may_be_a_person
+from rbafe.core.utils.errors import AudioError
 
 VERSION = 2  # Raise it with any change to what `measure` gives, since that is cached.
 
@@ -24,16 +23,16 @@ CLEANER_DB = 12.0
 def measure(signal: np.ndarray, sample_rate: int) -> np.ndarray:
     """(1, 4): the kind of sound, its seconds, its margin over the background in dB, and its bandwidth in Hz."""
     samples = excerpt(signal, sample_rate)
-    sound = listen(samples, sample_rate)
+    sound = measure_sound(samples, sample_rate)
     kind = kind_of(sound)
-    if kind == Kind.DOUBTFUL and not may_be_a_person(sound) and not hears_speech(samples, sample_rate):
-        kind = Kind.NOISE
+    if kind == SoundKind.DOUBTFUL and not may_be_a_person(sound) and not hears_speech(samples, sample_rate):
+        kind = SoundKind.NOISE
     return np.array([[kind, len(signal) / sample_rate, sound.margin, bandwidth(samples, sample_rate)]], "f4")
 
 
-def usual(measures: np.ndarray) -> dict[str, Any]:
+def training_ranges(measures: np.ndarray) -> dict[str, Any]:
     """Aggregates of the training recordings' measures, for a model's `about`."""
-    kinds = {kind.name.lower(): round(float(np.mean(measures[:, 0] == kind)), 2) for kind in Kind}
+    kinds = {kind.name.lower(): round(float(np.mean(measures[:, 0] == kind)), 2) for kind in SoundKind}
     ranges = np.quantile(measures[:, 1:].astype("float64"), RANGE, axis=0).T.round(1).tolist()
     return {"kinds": kinds, **dict(zip(("seconds", "margin", "bandwidth"), ranges, strict=True))}
 
@@ -41,27 +40,27 @@ def usual(measures: np.ndarray) -> dict[str, Any]:
 def screen(signal: np.ndarray, sample_rate: int, about: Mapping[str, Any]) -> list[str]:
     """Notes for a recording's row. Raises AudioError if it is plainly not speech."""
     number, seconds, margin, hertz = measure(signal, sample_rate)[0].tolist()
-    kind, known = Kind(int(number)), about.get("usual", {})
+    kind, known = SoundKind(int(number)), about.get("usual", {})
     notes = list(_on_kind(kind, known.get("kinds")))
     if "kinds" in known:
         notes += _on_length(seconds, *known["seconds"])
         notes += _on_noise(margin, *known["margin"])
         notes += _on_bandwidth(hertz, *known["bandwidth"])
-    elif kind != Kind.VOWEL and margin < NOISY_DB:
+    elif kind != SoundKind.VOWEL and margin < NOISY_DB:
         notes.append(f"much noise: the sound is only {margin:.0f} dB above its background")
     return notes
 
 
-def _on_kind(kind: Kind, shares: Mapping[str, float] | None) -> Iterator[str]:
+def _on_kind(kind: SoundKind, shares: Mapping[str, float] | None) -> Iterator[str]:
     # Models of 0.3.0 and before counted noise as doubtful.
-    share = shares.get(kind.name.lower(), shares["doubtful"]) if shares else float(kind == Kind.SPEECH)
-    if share >= (FAMILIAR_SHARE if kind in (Kind.SPEECH, Kind.VOWEL) else TYPICAL_SHARE):
+    share = shares.get(kind.name.lower(), shares["doubtful"]) if shares else float(kind == SoundKind.SPEECH)
+    if share >= (FAMILIAR_SHARE if kind in (SoundKind.SPEECH, SoundKind.VOWEL) else TYPICAL_SHARE):
         return
     if kind in NOT_SPEECH and share < FAMILIAR_SHARE:
         raise AudioError(f"the recording is not speech: {NOT_SPEECH[kind]}")
-    if kind == Kind.SPEECH:
+    if kind == SoundKind.SPEECH:
         yield "this is running speech, but the training recordings were not"
-    elif kind == Kind.VOWEL:
+    elif kind == SoundKind.VOWEL:
         yield "this is not running speech, but one held vowel or note"
     else:
         yield "possibly not speech, or whispered, or under noise: no clear voice is heard, so do not rely on the answer"

@@ -24,7 +24,7 @@ WIDEST_MARGIN_DB = 40.0  # Noise that is further down does not reach the feature
 BAND_DB = 60.0
 
 
-class Sound(NamedTuple):
+class SoundMeasures(NamedTuple):
     seconds: float  # of the excerpt
     voice: float  # seconds with harmonics at a pitch below HIGH_HZ
     low_voice: float  # of those, below LOW_HZ
@@ -39,21 +39,21 @@ class Sound(NamedTuple):
     loud_change: float  # the same, before loud frames
     reshaping: float  # the same within sounds, level aside
     articulation: float  # seconds in which the shape changes by more than noise does by chance
-    lasting: float  # the share of sound that still goes on 0.1 s later
+    lasting: float  # the proportion of sound that still goes on 0.1 s later
     phrase: float  # the longest seconds of sound with no gap longer than a consonant
     vowel_share: float  # of the loud frames' power, that in VOWEL_BANDS
     margin: float  # dB from the background up to the loud frames
 
 
 def excerpt(signal: np.ndarray, sample_rate: int) -> np.ndarray:
-    """The most lasting sound of each of PIECES stretches, so that sparse speech is found. Its peak is 1."""
+    """The most lasting sound of each of PIECES segments, so that sparse speech is found. Its peak is 1."""
     size = PIECE_SECONDS * sample_rate
     if len(signal) > PIECES * size:
         pieces = signal[: len(signal) // size * size].reshape(-1, size)
         sampled = pieces[:, :: size // 480][:, :480].reshape(len(pieces), 12, 40)
         loudness = np.log(sampled.var(axis=2, dtype="float64") + 1e-20).mean(axis=1)
-        stretches = np.array_split(np.arange(len(pieces)), PIECES)
-        signal = np.concatenate([pieces[each[loudness[each].argmax()]] for each in stretches])
+        segments = np.array_split(np.arange(len(pieces)), PIECES)
+        signal = np.concatenate([pieces[each[loudness[each].argmax()]] for each in segments])
     centred = signal.astype("float32") - np.float32(signal.mean(dtype="float64"))
     return centred / max(np.abs(centred).max(), 1e-30)
 
@@ -68,7 +68,7 @@ def bandwidth(samples: np.ndarray, sample_rate: int) -> float:
     return float(np.flatnonzero(power >= power.max() * 10 ** (-BAND_DB / 10))[-1] * sample_rate / size)
 
 
-def listen(samples: np.ndarray, sample_rate: int) -> Sound:
+def measure_sound(samples: np.ndarray, sample_rate: int) -> SoundMeasures:
     """`samples` are an `excerpt`."""
     frames = sliding_window_view(soxr.resample(samples, sample_rate, RATE, "LQ"), FRAME)[::HOP]
     windowed = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(FRAME).astype("float32")
@@ -98,7 +98,7 @@ def listen(samples: np.ndarray, sample_rate: int) -> Sound:
     lasts = (sounding & rich)[SYLLABLE:] & (sounding & rich)[:-SYLLABLE]
     # Taken between any harmonics, so that a held vowel is not its own background.
     floor = sum(len(band) * np.sort(band)[len(band) // 3] for band in np.split(background(0.1), BAND_EDGES)[1:-1])
-    return Sound(
+    return SoundMeasures(
         seconds=len(frames) * STEP,
         voice=voiced.sum() * STEP,
         low_voice=(pitched & (hertz < LOW_HZ)).sum() * STEP,

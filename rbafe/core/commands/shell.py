@@ -1,24 +1,19 @@
 """What every command shares: its options, and turning errors into short messages."""
 
 import argparse
-import errno
-import importlib
 import io
 import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from rbafe import __version__
-from rbafe.core.errors import InputError
+from rbafe.core import __version__
+from rbafe.core.utils.errors import InputError, explain_os_error
 
 if TYPE_CHECKING:
     from rbafe.core.api.toolkit import Toolkit
-    from rbafe.core.model.family import Family
-    from rbafe.core.settings import Settings
 
 BAD_INPUT, INTERRUPTED = 2, 130
-OPTIONS = ("dataset", "data", "target", "seed", "init", "different_people")  # settings that are also options
 
 
 def make_parser(package: str, command: str, description: str) -> argparse.ArgumentParser:
@@ -44,37 +39,21 @@ def add_set_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="change settings")
 
 
-def settings_from(arguments: argparse.Namespace, family: "Family", **over_config: object) -> "Settings":
-    from rbafe.core.configuration import resolve_settings
-
-    return resolve_settings(family, arguments.config, over_config | chosen_settings(arguments, family))
-
-
-def chosen_settings(arguments: argparse.Namespace, family: "Family") -> dict[str, Any]:
-    """Those of --set, and those that have an option of their own."""
-    from rbafe.core.configuration import checked, parse_assignments
-
-    chosen = parse_assignments(arguments.set)
-    # Refused here, or a key such as `out` would be taken for an argument of the API.
-    checked(family, {key: value for key, value in chosen.items() if key not in family.settings.model_fields})
-    return chosen | {key: value for key in OPTIONS if (value := getattr(arguments, key, None)) is not None}
+def add_output_options(parser: argparse.ArgumentParser, metavar: str, what: str, default: str | None = None) -> None:
+    meaning = f"the folder for the {what}" + (f" (default: {default})" if default else "")
+    parser.add_argument("--out", metavar=metavar, required=not default, help=meaning)
+    parser.add_argument("--overwrite", action="store_true", help=f"replace the {what} that is already there")
 
 
-def toolkit_for(family: "Family") -> "Toolkit":
-    from rbafe.core.api.toolkit import Toolkit
-    from rbafe.core.backend import start_quietly
-
-    return Toolkit(family, start_quietly)
-
-
-def execute(
-    package: str, parser: argparse.ArgumentParser, command: Callable[["Family", argparse.Namespace], int]
-) -> NoReturn:
-    arguments = parser.parse_args()
+def execute(package: str, parser: argparse.ArgumentParser, command: Callable[..., int | None]) -> NoReturn:
+    """Call `command` with the package's Toolkit, and with the options and settings given as keyword arguments."""
+    options = vars(parser.parse_args())
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a class's name, as on Windows.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = command(importlib.import_module(f"{package}.settings").FAMILY, arguments)
+        toolkit = _toolkit(package)
+        settings = _settings(toolkit, options.pop("set", []))
+        status = command(toolkit, **settings | {key: value for key, value in options.items() if value is not None})
         sys.stdout.flush()
     except InputError as error:
         _fail(f"Error: {error}", BAD_INPUT)
@@ -85,16 +64,24 @@ def execute(
         _fail(f"Error: {explain_os_error(error)}", 1)
     except KeyboardInterrupt:
         _fail("Interrupted. The same command goes on from here.", INTERRUPTED)
-    sys.exit(status)
+    sys.exit(status or 0)
 
 
-def explain_os_error(error: OSError) -> str:
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return (
-            "The disk is full. Free some space, or point RBAFE_CACHE or --out at a larger disk; "
-            "the same command goes on from here."
-        )
-    return f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."
+def _toolkit(package: str) -> "Toolkit":
+    from rbafe.core.api.toolkit import Toolkit
+    from rbafe.core.backend.startup import import_keras_quietly
+    from rbafe.core.config.model_spec import load_spec
+
+    return Toolkit(load_spec(package), import_keras_quietly)
+
+
+def _settings(toolkit: "Toolkit", assignments: list[str]) -> dict[str, Any]:
+    from rbafe.core.config.loading import parse_assignments, validate_settings
+
+    spec, chosen = toolkit.spec, parse_assignments(assignments)
+    # Refused here, or a key such as `out` would be taken for an option.
+    validate_settings(spec, {key: value for key, value in chosen.items() if key not in spec.settings.model_fields})
+    return chosen
 
 
 def _fail(message: str, status: int) -> NoReturn:

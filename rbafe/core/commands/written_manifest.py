@@ -4,9 +4,9 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from rbafe.core.cache_folder import cache_folder
-from rbafe.core.errors import InputError
-from rbafe.core.files import write_text
+from rbafe.core.utils.disk_cache import cache_folder
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.files import write_text
 
 
 def require_writable(out: Path, dataset: str | None, *, overwrite: bool) -> None:

@@ -4,14 +4,14 @@ import re
 from functools import partial
 from pathlib import Path
 
-from rbafe.core.corpora.collector import Collector
+from rbafe.core.corpora.builder import CorpusBuilder
 from rbafe.core.corpora.tables import read_table
 from rbafe.core.corpora.tree import AUDIO, TABLE
 from rbafe.core.corpora.turn_files import COLUMNS as TURN_COLUMNS
 from rbafe.core.corpora.turn_files import times_of
-from rbafe.core.corpora.turns import EVERYTHING, Turns, split_turns, without
-from rbafe.core.errors import InputError
-from rbafe.core.recording import Corpus, Source
+from rbafe.core.data.recording import Corpus, Source
+from rbafe.core.data.turns import EVERYTHING, Turns, split_turns, subtract_spans
+from rbafe.core.utils.errors import InputError
 
 SUBSETS = ("diagnosis",)
 LANGUAGE = "en"
@@ -25,37 +25,30 @@ STEM = r"(adrso|adrsdt)(\d+)"
 LABEL_FILES = rf"(?:task[12]|.*task[12].*groundtruth|.*mmse.scores)(?: ?\(\d+\))?{TABLE}"
 
 
-def load(found: Collector) -> Corpus:
-    tree = found.tree
+def load(builder: CorpusBuilder) -> Corpus:
+    tree = builder.tree
     for path in [*tree.paths(rf"{LABEL_FILES}|.*(?:label|truth).*{TABLE}"), *tree.beside(LABEL_FILES, levels=2)]:
         is_named = re.fullmatch(LABEL_FILES, path.name, re.IGNORECASE)
-        for row in found.rows(path, COLUMNS, ["id"], optional=not is_named):
+        for row in builder.rows(path, COLUMNS, ["id"], optional=not is_named):
             if is_named and not {"dx", "mmse"} & set(row.columns):
-                found.problems.append(f'{path.name} has no "Dx" or "MMSE" column; restore its header.')
+                builder.problems.append(f'{path.name} has no "Dx" or "MMSE" column; restore its header.')
                 break
             if match := re.match(STEM, row.cells["id"].lower()):
-                label = found.label(row, "dx", DIAGNOSES)
-                found.state(_person(match), row.origin, label=label, score=row.cells.get("mmse"))
+                label = builder.label(row, "dx", DIAGNOSES)
+                builder.state(_person(match), row.origin, label=label, score=row.cells.get("mmse"))
 
     def by_person(pattern: str) -> dict[str, Path]:
         files = tree.find(pattern)
-        return found.one_each((_person(m), path) for path, m in files if "progression" not in tree.folders(path))
+        return builder.deduplicate((_person(m), path) for path, m in files if "progression" not in tree.folders(path))
 
     segmentations = by_person(STEM + r"\.csv")
     for person, path in by_person(STEM + AUDIO).items():
         label = {"ad": "1", "cn": "0"}.get(path.parent.name.lower())
-        found.state(person, tree.name(path), label=label, split="train" if person.startswith("adrso") else "test")
-        found.add(person, Source(path), turns=partial(_turns, found, segmentations.get(person)))
-    found.notes.append("Label 1 is probable Alzheimer's disease (ad), and 0 a control (cn).")
-    found.notes.append("A few people are reported to have two recordings, which the file names do not reveal.")
-    return found.corpus(
-        "adresso",
-        expected=237,
-        label_files="adresso-train-mmse-scores.csv",
-        positive="1",
-        scale="MMSE",
-        score_range=(0, 30),
-    )
+        builder.state(person, tree.name(path), label=label, split="train" if person.startswith("adrso") else "test")
+        builder.add(person, Source(path), turns=partial(_turns, builder, segmentations.get(person)))
+    builder.notes.append("Label 1 is probable Alzheimer's disease (ad), and 0 a control (cn).")
+    builder.notes.append("A few people are reported to have two recordings, which the file names do not reveal.")
+    return builder.corpus(expected=237, labels="adresso-train-mmse-scores.csv", scale="MMSE")
 
 
 def _person(match: re.Match[str]) -> str:
@@ -64,7 +57,7 @@ def _person(match: re.Match[str]) -> str:
     return prefix + str(int(match[2])).zfill(3 if prefix == "adrso" else 0)
 
 
-def _turns(found: Collector, path: Path | None) -> Turns:
+def _turns(builder: CorpusBuilder, path: Path | None) -> Turns:
     if path is None:
         return Turns()
     spoken = []
@@ -77,5 +70,5 @@ def _turns(found: Collector, path: Path | None) -> Turns:
     turns = split_turns(spoken, "PAR")
     if turns.participant or not turns.interviewer:
         return turns if turns.participant else Turns()
-    found.remark("Only the investigator is marked, so the rest is taken as the participant's", path.stem)
-    return Turns(without(EVERYTHING, turns.interviewer), turns.interviewer, "all but the interviewer's turns")
+    builder.remark("Only the investigator is marked, so the rest is taken as the participant's", path.stem)
+    return Turns(subtract_spans(EVERYTHING, turns.interviewer), turns.interviewer, "all but the interviewer's turns")

@@ -4,12 +4,12 @@ import itertools
 import math
 from pathlib import Path
 
-from rbafe.core.corpora.turns import Turns, split_turns
-from rbafe.core.errors import InputError
-from rbafe.core.recording import Span
-from rbafe.core.roles import role_key
+from rbafe.core.data.recording import Span
+from rbafe.core.data.roles import role_key
+from rbafe.core.data.turns import Turns, split_turns
 from rbafe.core.text.reading import load_transcript
 from rbafe.core.text.transcript import Transcript
+from rbafe.core.utils.errors import InputError
 
 MOST_WORDS_UNPLACED = 0.1  # TalkBank's own corpora leave a few overlapping lines without times.
 

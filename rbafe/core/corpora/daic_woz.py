@@ -3,11 +3,11 @@
 from functools import partial
 
 from rbafe.core.corpora import daic
-from rbafe.core.corpora.collector import Collector
+from rbafe.core.corpora.builder import CorpusBuilder
 from rbafe.core.corpora.tree import TABLE
-from rbafe.core.corpora.turns import Turns, split_turns, without
-from rbafe.core.errors import InputError
-from rbafe.core.recording import Corpus
+from rbafe.core.data.recording import Corpus
+from rbafe.core.data.turns import Turns, split_turns, subtract_spans
+from rbafe.core.utils.errors import InputError
 
 SUBSETS = ("all",)
 LANGUAGE = "en"
@@ -20,16 +20,16 @@ INTERRUPTIONS = {"373": (352.0, 428.0), "444": (286.0, 387.0)}
 BROKEN = {"440"}
 
 
-def load(found: Collector) -> Corpus:
-    splits = found.tree.find(rf"(?:(train|dev|test)_split_Depression_AVEC2017|full_(test)_split).*{TABLE}")
-    daic.read_splits(found, [(path, (match[1] or match[2]).lower()) for path, match in splits])
-    for person, session in daic.sessions(found).items():
-        turns = partial(_turns, found, person, session)
-        found.add(person, session.audio, turns=turns, broken_at_source=person in BROKEN)
-    return daic.corpus(found, "daic_woz", 189, "train_split_Depression_AVEC2017.csv and the other split files")
+def load(builder: CorpusBuilder) -> Corpus:
+    splits = builder.tree.find(rf"(?:(train|dev|test)_split_Depression_AVEC2017|full_(test)_split).*{TABLE}")
+    daic.read_splits(builder, [(path, (match[1] or match[2]).lower()) for path, match in splits])
+    for person, session in daic.sessions(builder).items():
+        turns = partial(_turns, builder, person, session)
+        builder.add(person, session.audio, turns=turns, broken_at_source=person in BROKEN)
+    return daic.corpus(builder, 189, "train_split_Depression_AVEC2017.csv and the other split files")
 
 
-def _turns(found: Collector, person: str, session: daic.Session) -> Turns:
+def _turns(builder: CorpusBuilder, person: str, session: daic.Session) -> Turns:
     spoken = session.spoken()
     if spoken is None:
         raise InputError(
@@ -37,9 +37,11 @@ def _turns(found: Collector, person: str, session: daic.Session) -> Turns:
             "add it, or pass --set participant_only=false"
         )
     if lead := TRANSCRIPT_LEADS.get(person, 0.0):
-        found.notes.append(f"Session {person}: the transcript's times are early, so {lead:.2f} s were added.")
+        builder.notes.append(f"Session {person}: the transcript's times are early, so {lead:.2f} s were added.")
     turns = split_turns(((speaker, (start + lead, end + lead)) for speaker, (start, end) in spoken), "participant")
     if gap := INTERRUPTIONS.get(person):
-        found.notes.append(f"Session {person}: an interruption, from {gap[0]:g} to {gap[1]:g} s, is left out.")
-        return Turns(without(turns.participant or (), (gap,)), without(turns.interviewer, (gap,)), turns.whose)
+        builder.notes.append(f"Session {person}: an interruption, from {gap[0]:g} to {gap[1]:g} s, is left out.")
+        return Turns(
+            subtract_spans(turns.participant or (), (gap,)), subtract_spans(turns.interviewer, (gap,)), turns.whose
+        )
     return turns

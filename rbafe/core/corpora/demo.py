@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from rbafe.core.cache_folder import cache_folder
+from rbafe.core.audio.synthetic import RATE, synthetic_voice
+from rbafe.core.config.settings import DataSettings
 from rbafe.core.corpora.manifest import read_manifest
-from rbafe.core.files import written_whole
-from rbafe.core.recording import Corpus
-from rbafe.core.settings import DataSettings
-from rbafe.core.signal.synthetic import RATE, synthetic_voice
+from rbafe.core.data.recording import Corpus
+from rbafe.core.utils.disk_cache import cache_folder
+from rbafe.core.utils.files import atomic_write
 
 LANGUAGE = "en"
 SPEAKERS, TEST_SPEAKERS, CLIPS = 48, 16, 2
@@ -60,5 +60,5 @@ def _wav(signal: np.ndarray) -> bytes:
 
 def _keep(path: Path, data: bytes) -> None:
     if not path.exists() or path.read_bytes() != data:
-        with written_whole(path) as partial:
+        with atomic_write(path) as partial:
             partial.write_bytes(data)

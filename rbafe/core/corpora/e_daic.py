@@ -3,10 +3,10 @@
 from functools import partial
 
 from rbafe.core.corpora import daic
-from rbafe.core.corpora.collector import Collector
+from rbafe.core.corpora.builder import CorpusBuilder
 from rbafe.core.corpora.tree import TABLE
-from rbafe.core.corpora.turns import Turns, split_turns
-from rbafe.core.recording import Corpus
+from rbafe.core.data.recording import Corpus
+from rbafe.core.data.turns import Turns, split_turns
 
 SUBSETS = ("all",)
 LANGUAGE = "en"
@@ -16,13 +16,13 @@ LAYOUT = """\
   data/300_P.tar.gz   or, unpacked, 300_AUDIO.wav"""
 
 
-def load(found: Collector) -> Corpus:
-    splits = found.tree.find(rf"(train|dev|test)_split(?: ?\(\d+\))?{TABLE}")
-    daic.read_splits(found, [(path, match[1].lower()) for path, match in splits])
-    for person, session in daic.sessions(found).items():
-        found.add(person, session.audio, turns=partial(_turns, session))
-    found.notes.append("Sessions 300-492 are DAIC-WOZ's people: never train on one corpus and test on the other.")
-    return daic.corpus(found, "e_daic", 275, "train_split.csv, dev_split.csv and test_split.csv")
+def load(builder: CorpusBuilder) -> Corpus:
+    splits = builder.tree.find(rf"(train|dev|test)_split(?: ?\(\d+\))?{TABLE}")
+    daic.read_splits(builder, [(path, match[1].lower()) for path, match in splits])
+    for person, session in daic.sessions(builder).items():
+        builder.add(person, session.audio, turns=partial(_turns, session))
+    builder.notes.append("Sessions 300-492 are DAIC-WOZ's people: never train on one corpus and test on the other.")
+    return daic.corpus(builder, 275, "train_split.csv, dev_split.csv and test_split.csv")
 
 
 def _turns(session: daic.Session) -> Turns:

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from rbafe.core.corpora import cells
-from rbafe.core.corpora.collector import Collector
+from rbafe.core.corpora.builder import CorpusBuilder
 from rbafe.core.corpora.tree import AUDIO
-from rbafe.core.recording import Corpus, Source
+from rbafe.core.data.recording import Corpus, Source
+from rbafe.core.utils import cells
 
 SUBSETS = ("raw", "denoised")
 LANGUAGE = "zh"
@@ -17,23 +17,23 @@ RAW_TO_STANDARD = 1.25
 BROKEN = {("v_79", "positive")}
 
 
-def load(found: Collector) -> Corpus:
+def load(builder: CorpusBuilder) -> Corpus:
     def by_person(pattern: str) -> dict[tuple[str, str], Path]:
-        named = ((_person(found, path), match[1].lower(), path) for path, match in found.tree.find(pattern))
-        return found.one_each(((person, name), path) for person, name, path in named if person)
+        named = ((_person(builder, path), match[1].lower(), path) for path, match in builder.tree.find(pattern))
+        return builder.deduplicate(((person, name), path) for person, name, path in named if person)
 
     labels = by_person(r"(new_label|label)\.txt")
     for (person, name), path in labels.items():
-        if (name == "new_label" or (person, "new_label") not in labels) and (text := found.lone_number(path)):
+        if (name == "new_label" or (person, "new_label") not in labels) and (text := builder.lone_number(path)):
             score = float(text) * (1 if name == "new_label" else RAW_TO_STANDARD)
             if name == "label":
-                found.remark(f"With no new_label.txt, so scored as label.txt times {RAW_TO_STANDARD}", person)
-            found.state(person, found.tree.name(path), score=cells.plain(score), label=str(int(score >= CUTOFF)))
+                builder.remark(f"With no new_label.txt, so scored as label.txt times {RAW_TO_STANDARD}", person)
+            builder.state(person, builder.tree.name(path), score=cells.plain(score), label=str(int(score >= CUTOFF)))
     texts = by_person(r"(positive|neutral|negative)\.txt")
-    ending = "_out" if found.subset == "denoised" else ""
+    ending = "_out" if builder.subset == "denoised" else ""
     for answer, path in by_person(rf"(positive|neutral|negative){ending}{AUDIO}").items():
         person, question = answer
-        found.add(
+        builder.add(
             person,
             Source(path),
             transcript=texts.get(answer),
@@ -41,19 +41,12 @@ def load(found: Collector) -> Corpus:
             split="train" if person.startswith("t") else "dev",
             task=question,
         )
-    found.notes.append(f"Label 1 is a standard SDS score of {CUTOFF} or more.")
-    return found.corpus(
-        "eatd",
-        expected=485,
-        label_files="new_label.txt for each person",
-        positive="1",
-        scale="SDS",
-        score_range=(25, 100),
-    )
+    builder.notes.append(f"Label 1 is a standard SDS score of {CUTOFF} or more.")
+    return builder.corpus(expected=485, labels="new_label.txt for each person", scale="SDS")
 
 
-def _person(found: Collector, path: Path) -> str | None:
+def _person(builder: CorpusBuilder, path: Path) -> str | None:
     """Numbers repeat across the partitions, so the prefix is part of the id."""
     match = re.fullmatch(r"(?:([tv])_)?(\d+)", path.parent.name.lower())
-    prefix = match and (match[1] or {"train": "t", "dev": "v", "test": "v"}.get(found.split_of(path) or ""))
+    prefix = match and (match[1] or {"train": "t", "dev": "v", "test": "v"}.get(builder.split_of(path) or ""))
     return f"{prefix}_{int(match[2])}" if match and prefix else None

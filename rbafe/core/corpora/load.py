@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from rbafe.core.corpora.collector import Collector
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.corpora.builder import CorpusBuilder
 from rbafe.core.corpora.manifest import read_manifest
-from rbafe.core.corpora.missing import without_missing_codes
-from rbafe.core.corpora.tree import Tree
-from rbafe.core.errors import InputError, nearest
-from rbafe.core.recording import Corpus
-from rbafe.core.settings import DataSettings
+from rbafe.core.corpora.tree import FileTree
+from rbafe.core.data.missing import without_missing_codes
+from rbafe.core.data.recording import Corpus
 from rbafe.core.text.reading import load_chat
+from rbafe.core.utils.errors import InputError, suggest_names
 
 CORPUS_NAMES = ("demo", "avec2014", "modma", "daic_woz", "e_daic", "eatd", "androids", "adress", "adresso", "pitt")
 
@@ -55,7 +55,9 @@ def _load(settings: DataSettings) -> Corpus:
     if os.path.isdir(path):  # noqa: PTH112 (Path's raises on an overlong name)
         raise InputError(f"{path} is a folder; give the manifest in it, or --dataset NAME --data {path}.")
     if not path.suffix and not os.path.exists(path):  # noqa: PTH110
-        raise InputError(f'"{dataset}" is neither a manifest nor a corpus; {nearest(dataset.lower(), CORPUS_NAMES)}')
+        raise InputError(
+            f'"{dataset}" is neither a manifest nor a corpus; {suggest_names(dataset.lower(), CORPUS_NAMES)}'
+        )
     if settings.subset is not None:
         raise InputError("subset is for named corpora; in a manifest, delete the rows that you do not want.")
     corpus = read_manifest(path, settings)
@@ -69,11 +71,11 @@ def _load_named(name: str, settings: DataSettings) -> Corpus:
     module = importlib.import_module(f"rbafe.core.corpora.{name}")
     subset = (settings.subset or module.SUBSETS[0]).lower()
     if subset not in module.SUBSETS:
-        raise InputError(f'{name} has no subset "{subset}"; {nearest(subset, module.SUBSETS)}')
+        raise InputError(f'{name} has no subset "{subset}"; {suggest_names(subset, module.SUBSETS)}')
     places = [Path(root) / name for root in (os.environ.get("RBAFE_DATA"), "data") if root]
     places = [place.expanduser() for place in ([Path(settings.data)] if settings.data else places)]
     folder = next(filter(os.path.isdir, places), None)
-    corpus = folder and module.load(Collector(Tree(folder), subset, settings.participant_only))
+    corpus = folder and module.load(CorpusBuilder(name, FileTree(folder), subset, settings.participant_only))
     if not corpus or not corpus.recordings:
         reasons = "".join(f"\n{problem}" for problem in corpus.problems[:5]) if corpus else ""
         part = f" ({subset}; --set subset= takes {', '.join(module.SUBSETS)})" if corpus and module.SUBSETS[1:] else ""

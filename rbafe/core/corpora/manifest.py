@@ -8,16 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rbafe.core.corpora import cells
+from rbafe.core.config.settings import DataSettings
 from rbafe.core.corpora.manifest_turns import TurnMarks, file_at
 from rbafe.core.corpora.speaker_checks import repeated_people, suspect_ids
-from rbafe.core.corpora.speakers import one_spelling_per_speaker
 from rbafe.core.corpora.tables import Names, Row, read_table
-from rbafe.core.corpora.turns import EVERYTHING, Spans, within
-from rbafe.core.errors import InputError
-from rbafe.core.recording import Corpus, Recording, Source, Split
-from rbafe.core.settings import DataSettings
+from rbafe.core.data.recording import Corpus, Recording, Source, Split
+from rbafe.core.data.speakers import one_spelling_per_speaker
+from rbafe.core.data.turns import EVERYTHING, Spans, intersect_spans
 from rbafe.core.text.chat import language_code
+from rbafe.core.utils import cells
+from rbafe.core.utils.errors import InputError
 
 # A bare "id" is no name for the speaker: it often numbers the rows, and would then leak people across splits.
 STRUCTURE: Names = {
@@ -81,7 +81,7 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
         problems += (
             suspect_ids(recordings, settings) if "speaker" in table.columns else repeated_people(recordings, settings)
         )
-        recordings = marks.refusing_the_uncut(recordings)
+        recordings = marks.flag_unmarked(recordings)
         notes += marks.notes(recordings)
     return Corpus(path.name, tuple(_sessions_per_speaker(recordings)), tuple(notes), tuple(problems))
 
@@ -110,10 +110,10 @@ def _recording(row: Row, marks: TurnMarks) -> Recording:
         turns = marks.turns(row, recording)
         kept = turns.participant
         if window := _window(row.cells):
-            kept = within(EVERYTHING if kept is None else kept, window)
+            kept = intersect_spans(EVERYTHING if kept is None else kept, window)
         audio = replace(recording.audio, channel=_channel(row.cells.get("channel")), turns=kept)
         interviewer, language = (
-            within(turns.interviewer, window or EVERYTHING),
+            intersect_spans(turns.interviewer, window or EVERYTHING),
             _language(row.cells.get("spoken_language")),
         )
         return replace(recording, audio=audio, interviewer_turns=interviewer, turns_of=turns.whose, language=language)

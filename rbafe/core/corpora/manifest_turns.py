@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from rbafe.core.config.settings import DataSettings
 from rbafe.core.corpora.chat_turns import timed_turns
 from rbafe.core.corpora.segments import SegmentsFiles
 from rbafe.core.corpora.tables import Row
 from rbafe.core.corpora.turn_files import span_of
-from rbafe.core.corpora.turns import Spans, Turns, merged
-from rbafe.core.errors import InputError
-from rbafe.core.recording import Recording
-from rbafe.core.roles import is_diarizer_label
-from rbafe.core.settings import DataSettings
+from rbafe.core.data.recording import Recording
+from rbafe.core.data.roles import is_diarizer_label
+from rbafe.core.data.turns import Spans, Turns, merge_spans
 from rbafe.core.text.reading import load_chat
+from rbafe.core.utils.errors import InputError
 
 WHOLE = "whole"  # in place of turns: all of the recording is the participant's
 MARKS = ("segments", "turns")
@@ -58,7 +58,7 @@ class TurnMarks:
         chat = load_chat(recording.transcript)
         return timed_turns(chat, named, recording.speaker) if chat else Turns(None, interviewer)
 
-    def refusing_the_uncut(self, recordings: Sequence[Recording]) -> list[Recording]:
+    def flag_unmarked(self, recordings: Sequence[Recording]) -> list[Recording]:
         """Where some recordings are cut to the participant, one that is not has most likely been overlooked."""
         if not any(each.turns_of for each in recordings):
             return list(recordings)
@@ -113,4 +113,4 @@ def _listed_spans(cell: str) -> Spans:
         start, _, end = turn.partition("-")
         begins, ends = span_of(start, end or start, "turns")
         spans.append((begins, ends if end or not turn.endswith("-") else math.inf))
-    return merged(spans)
+    return merge_spans(spans)

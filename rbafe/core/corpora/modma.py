@@ -2,9 +2,9 @@
 
 import re
 
-from rbafe.core.corpora.collector import Collector, sex_of, whole_id
+from rbafe.core.corpora.builder import CorpusBuilder, sex_of, whole_id
 from rbafe.core.corpora.tree import AUDIO, TABLE
-from rbafe.core.recording import Corpus, Source
+from rbafe.core.data.recording import Corpus, Source
 
 TASKS = {"interview": range(1, 19), "passage": range(19, 20), "words": range(20, 26), "pictures": range(26, 30)}
 SUBSETS = ("all", *TASKS)
@@ -24,16 +24,16 @@ COLUMNS = {
 BROKEN = {("02010004", clip) for clip in range(24, 29)}
 
 
-def load(found: Collector) -> Corpus:
-    tree = found.tree
+def load(builder: CorpusBuilder) -> Corpus:
+    tree = builder.tree
     for path in tree.paths(rf"subjects?[ _]information.*{TABLE}"):
         if re.search("eeg|channel", path.name, re.IGNORECASE):  # MODMA's other sets have workbooks of their own.
             continue
-        for row in found.rows(path, COLUMNS, ["subject_id", "type"]):
-            found.state(
+        for row in builder.rows(path, COLUMNS, ["subject_id", "type"]):
+            builder.state(
                 whole_id(row.cells["subject_id"]).zfill(8),
                 row.origin,
-                label=found.label(row, "type", {"mdd": "1", "hc": "0", "nc": "0"}),
+                label=builder.label(row, "type", {"mdd": "1", "hc": "0", "nc": "0"}),
                 score=row.cells.get("phq_9"),
                 sex=sex_of(row.cells.get("gender")),
                 age=row.cells.get("age"),
@@ -43,16 +43,13 @@ def load(found: Collector) -> Corpus:
         (re.fullmatch(rf"(?i)(?:.*/)?(\d{{7,8}})[/_-](\d\d?){AUDIO}", path.as_posix()), path) for path in tree.files
     )
     files = (((match[1].zfill(8), int(match[2])), path) for match, path in named if match)
-    for (person, clip), path in found.one_each(files).items():
+    for (person, clip), path in builder.deduplicate(files).items():
         task = next((task for task, clips in TASKS.items() if clip in clips), "other")
-        if found.subset in ("all", task):
-            found.add(person, Source(path), task=task, broken_at_source=(person, clip) in BROKEN)
-    found.notes.append("Label 1 is major depressive disorder (MDD), and 0 a healthy control.")
-    return found.corpus(
-        "modma",
-        expected=1503 if found.subset == "all" else None,
-        label_files="subjects_information_audio_lanzhou_2015.xlsx",
-        positive="1",
+        if builder.subset in ("all", task):
+            builder.add(person, Source(path), task=task, broken_at_source=(person, clip) in BROKEN)
+    builder.notes.append("Label 1 is major depressive disorder (MDD), and 0 a healthy control.")
+    return builder.corpus(
+        expected=1503 if builder.subset == "all" else None,
+        labels="subjects_information_audio_lanzhou_2015.xlsx",
         scale="PHQ-9",
-        score_range=(0, 27),
     )

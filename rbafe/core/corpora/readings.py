@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from rbafe.core.audio.archives import ARCHIVE_ERRORS
-from rbafe.core.corpora import cells
-from rbafe.core.errors import InputError
-from rbafe.core.files import decode_text
-from rbafe.core.limits import MAX_COLUMNS, MAX_ROWS, MAX_WORKBOOK_BYTES
+from rbafe.core.config.limits import MAX_COLUMNS, MAX_ROWS, MAX_WORKBOOK_BYTES
+from rbafe.core.utils import cells
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.files import decode_text
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # rows; titles and notes may come first
@@ -24,7 +24,7 @@ Line = tuple[int, list[str]]  # the row's number as a spreadsheet shows it, and 
 
 
 @dataclass(frozen=True)
-class Reading:
+class TableReading:
     """One way to read a file: a sheet of a workbook, or text split at one delimiter."""
 
     lines: Callable[[], Iterator[Line]]
@@ -32,19 +32,21 @@ class Reading:
     sheet: str = ""
 
 
-def head(reading: Reading) -> list[Line]:
+def head(reading: TableReading) -> list[Line]:
     lines = itertools.islice(reading.lines(), HEADER_WITHIN)
     rows = []
     try:
         for number, line in lines:
             if any(line) and END_MARK not in line:
                 rows.append((number, [cells.clean(cell) for cell in line[: MAX_COLUMNS + 1]]))
-    except csv.Error:  # Under the wrong delimiter, quotes mean nothing. Under the right one, `filled` reports it.
+    except (
+        csv.Error
+    ):  # Under the wrong delimiter, quotes mean nothing. Under the right one, `non_empty_rows` reports it.
         pass
     return rows
 
 
-def filled(reading: Reading, where: str) -> Iterator[Line]:
+def non_empty_rows(reading: TableReading, where: str) -> Iterator[Line]:
     """The rows that hold anything, cleaned, within the limits."""
     number = count = 0
     try:
@@ -63,23 +65,23 @@ def filled(reading: Reading, where: str) -> Iterator[Line]:
         raise InputError(f'{where}, row {number + 1}: a cell is too long; is a quotation mark (") unclosed?') from None
 
 
-def readings(data: bytes, where: str) -> list[Reading]:
+def table_readings(data: bytes, where: str) -> list[TableReading]:
     if data.startswith(b"PK\x03\x04"):
         return _sheets(data, where)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{where} is an old or password-protected Excel file; save it as plain .xlsx or CSV.")
     text = f"{decode_text(data, where)}\n{END_MARK}"
 
-    def split_at(delimiter: str) -> Reading:
+    def split_at(delimiter: str) -> TableReading:
         def lines() -> Iterator[Line]:
             return enumerate(csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True), 1)
 
-        return Reading(lines, delimiter)
+        return TableReading(lines, delimiter)
 
     return [split_at(delimiter) for delimiter in DELIMITERS]
 
 
-def _sheets(data: bytes, where: str) -> list[Reading]:
+def _sheets(data: bytes, where: str) -> list[TableReading]:
     import openpyxl  # Here, since it takes longer to import than most tables take to read.
 
     try:
@@ -94,7 +96,7 @@ def _sheets(data: bytes, where: str) -> list[Reading]:
         raise
     except (*ARCHIVE_ERRORS, KeyError, IndexError, ValueError, TypeError, SyntaxError):
         raise InputError(f"{where} cannot be read as an .xlsx workbook; save it again as .xlsx or CSV.") from None
-    return [Reading(lines.__iter__, sheet=title) for title, lines in sheets.items()] or [Reading([].__iter__)]
+    return [TableReading(lines.__iter__, sheet=title) for title, lines in sheets.items()] or [TableReading([].__iter__)]
 
 
 def _sheet_lines(sheet: Any) -> list[Line]:
@@ -104,7 +106,7 @@ def _sheet_lines(sheet: Any) -> list[Line]:
         if any(line := [_cell_text(cell) for cell in row]):
             lines.append((number, line if any(line[MAX_COLUMNS:]) else line[:MAX_COLUMNS]))
             if len(lines) > MAX_ROWS + 1 or len(lines[-1][1]) > MAX_COLUMNS:
-                break  # Enough for `filled` to refuse it, if this is the sheet with the table.
+                break  # Enough for `non_empty_rows` to refuse it, if this is the sheet with the table.
     return lines
 
 

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterable
 from pathlib import Path, PureWindowsPath
 
 from rbafe.core.audio.formats import MEDIA
-from rbafe.core.corpora import cells
 from rbafe.core.corpora.turn_files import Turn, read_turn_file
-from rbafe.core.corpora.turns import EVERYTHING, Turns, merged, split_turns, without
-from rbafe.core.errors import InputError
-from rbafe.core.memo import file_state
-from rbafe.core.roles import NOT_SPEECH, find_participant, is_interviewer, is_participant, is_role, role_key
+from rbafe.core.data.roles import NOT_SPEECH, find_participant, is_interviewer, is_participant, is_role, role_key
+from rbafe.core.data.turns import EVERYTHING, Turns, merge_spans, split_turns, subtract_spans
+from rbafe.core.utils import cells
+from rbafe.core.utils.disk_cache import file_state
+from rbafe.core.utils.errors import InputError
 
 ANYONE = {"", "speech", "sounding"}  # as Praat and voice detectors mark speech
 MOST_UNKNOWN_NAMES = 2  # With more, the labels may be words, of which one happens to be "patient".
@@ -90,12 +90,12 @@ def _participants_turns(turns: list[Turn], where: str, named: str | None, speake
     spoken = [(role_key(turn.speaker), turn.span) for turn in turns]
     counts = Counter(name for name, _ in spoken)
     if counts.keys() <= ANYONE and not (named and "" not in counts):
-        return Turns(merged(span for _, span in spoken), whose="every marked turn")
+        return Turns(merge_spans(span for _, span in spoken), whose="every marked turn")
     if blank := next((turn for turn in turns if not role_key(turn.speaker)), None):
         raise InputError(f"{blank.where}: the speaker is empty; fill it in on every row, or delete the row.")
     if all(map(is_interviewer, counts)) and role_key(named or speaker) not in counts and not named:
-        interviewer = merged(span for _, span in spoken)
-        return Turns(without(EVERYTHING, interviewer), interviewer, "all but the interviewer's turns")
+        interviewer = merge_spans(span for _, span in spoken)
+        return Turns(subtract_spans(EVERYTHING, interviewer), interviewer, "all but the interviewer's turns")
     chosen = find_participant(counts, where, named=named, speaker=speaker)
     if not named and is_participant(chosen) and sum(not is_role(name) for name in counts) > MOST_UNKNOWN_NAMES:
         raise InputError(

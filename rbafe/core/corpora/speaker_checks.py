@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from rbafe.core.corpora import cells
-from rbafe.core.corpora.missing import MISSING_WORDS
-from rbafe.core.corpora.speakers import likeness
-from rbafe.core.recording import Recording
-from rbafe.core.settings import DataSettings
+from rbafe.core.config.settings import DataSettings
+from rbafe.core.data.missing import MISSING_WORDS
+from rbafe.core.data.recording import Recording
+from rbafe.core.data.speakers import normalised_id
+from rbafe.core.utils import cells
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _MANGLED = re.compile(rf"\d(?:[.,]\d+[Ee]\+?|[Ee]\+)\d+|\d\d?-{_MONTH}(?:-\d+)?|{_MONTH}-\d\d|[\d-]+ 00:00:00|#+")
@@ -77,7 +77,7 @@ def _lookalikes(people: dict[str, Recording]) -> Iterator[str]:
     """Within one corpus, ids that are alike could as well be two people, so the user must say."""
     first: dict[tuple[str, ...], Recording] = {}
     for speaker, each in people.items():
-        if (other := first.setdefault(likeness(speaker), each)) is not each:
+        if (other := first.setdefault(normalised_id(speaker), each)) is not each:
             yield (
                 f'{each.origin}: speaker "{speaker}" differs from "{other.speaker}" ({other.origin}) only in '
                 "leading zeros or punctuation; use one spelling for one person, or clearly different ids for two."

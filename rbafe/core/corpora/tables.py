@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rbafe.core.audio.formats import MEDIA
-from rbafe.core.corpora import cells
-from rbafe.core.corpora.readings import Line, Reading, filled, head, readings
-from rbafe.core.errors import InputError
-from rbafe.core.limits import MAX_TABLE_BYTES
+from rbafe.core.config.limits import MAX_TABLE_BYTES
+from rbafe.core.corpora.readings import Line, TableReading, head, non_empty_rows, table_readings
+from rbafe.core.utils import cells
+from rbafe.core.utils.errors import InputError
 
 Names = Mapping[str, Sequence[str]]  # our name for a column -> its other usual names, the likeliest first
 
@@ -51,7 +51,9 @@ def read_table(path: Path, names: Names, *, need: Sequence[str]) -> Table:
 def parse_table(data: bytes, where: str, names: Names, *, need: Sequence[str]) -> Table:
     """Read the table under the row that has most of `names`, which also settles the delimiter or the sheet."""
     candidates = [
-        (reading, number, named(header, names)) for reading in readings(data, where) for number, header in head(reading)
+        (reading, number, canonical_columns(header, names))
+        for reading in table_readings(data, where)
+        for number, header in head(reading)
     ]
     if not candidates:
         raise MissingColumnError(f"{where} is empty; it needs a header row with {', '.join(need)}.")
@@ -71,7 +73,7 @@ def parse_table(data: bytes, where: str, names: Names, *, need: Sequence[str]) -
     for name in names:
         if columns.count(name) > 1:
             raise InputError(f'{where}, row {start}: there are two "{name}" columns; rename or delete one.')
-    lines = list(filled(reading, where))
+    lines = list(non_empty_rows(reading, where))
     header = next(line for number, line in lines if number == start)
     body = [(n, line) for n, line in lines if n > start and line != header and not _is_remark(line, len(header))]
     columns = _numbered(columns)
@@ -81,11 +83,11 @@ def parse_table(data: bytes, where: str, names: Names, *, need: Sequence[str]) -
 def parse_grid(data: bytes, where: str) -> list[Line]:
     """The rows of a table with no header, with decimal commas turned into points."""
 
-    def rank(reading: Reading) -> tuple[int, int]:
+    def rank(reading: TableReading) -> tuple[int, int]:
         # Where both split as many rows, the commas are decimal ones.
         return sum(len(line) > 1 for _, line in head(reading)), reading.delimiter != ","
 
-    lines = filled(max(readings(data, where), key=rank), where)
+    lines = non_empty_rows(max(table_readings(data, where), key=rank), where)
     return [
         (number, [cells.with_decimal_point(cell) if cells.has_decimal_comma(cell) else cell for cell in line])
         for number, line in lines
@@ -93,7 +95,7 @@ def parse_grid(data: bytes, where: str) -> list[Line]:
     ]
 
 
-def named(header: list[str], names: Names) -> list[str]:
+def canonical_columns(header: list[str], names: Names) -> list[str]:
     """The header under our names. Where two columns could be the same one, the likelier name wins."""
     columns = [cells.column_name(cell) for cell in header]
     squeezed = [column.replace("_", "") for column in columns]

@@ -9,7 +9,7 @@ AUDIO = r"\.(?:wav|flac|mp3|m4a|mp4|ogg|opus)"
 TABLE = r"\.(?:csv|tsv|txt|xlsx)"
 
 
-class Tree:
+class FileTree:
     def __init__(self, root: Path) -> None:
         self.root = Path(os.path.abspath(root))  # noqa: PTH100 (resolve() would lose a link's telling name)
         self.files = list(_walk(self.root))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from praatio.utilities.errors import PraatioException
 from praatio.utilities.textgrid_io import parseTextgridStr
 
-from rbafe.core.corpora import cells
+from rbafe.core.config.limits import MAX_HOURS, MAX_ROWS
 from rbafe.core.corpora.tables import MissingColumnError, Names, parse_grid, parse_table, read_bytes
-from rbafe.core.errors import InputError
-from rbafe.core.files import decode_text
-from rbafe.core.limits import MAX_HOURS, MAX_ROWS
-from rbafe.core.recording import Span
-from rbafe.core.roles import NOT_SPEECH, is_role, role_key
+from rbafe.core.data.recording import Span
+from rbafe.core.data.roles import NOT_SPEECH, is_role, role_key
+from rbafe.core.utils import cells
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.files import decode_text
 
 COLUMNS: Names = {
     "start": ("start_time", "begin", "begin_time", "onset", "from", "tmin", "start_s", "start_sec", "start_seconds"),

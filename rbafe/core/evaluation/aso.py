@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from rbafe.core.errors import InputError
+from rbafe.core.utils.errors import InputError
 
 
 def aso(
@@ -26,7 +26,7 @@ def aso(
 
 
 def violation_ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The share of the squared distance between the quantile functions where b is ahead, along the last axis."""
+    """The proportion of the squared distance between the quantile functions where b is ahead, along the last axis."""
     n, k = a.shape[-1], b.shape[-1]
     steps = np.union1d(np.arange(n + 1) * k, np.arange(k + 1) * n)  # where either function jumps, in units of 1/nk
     ahead = np.sort(b)[..., steps[:-1] // n] - np.sort(a)[..., steps[:-1] // k]

@@ -6,23 +6,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rbafe.core.errors import InputError
+from rbafe.core.data.task import Task
+from rbafe.core.evaluation.external import read_outside
+from rbafe.core.evaluation.formatting import SYNTHETIC
 from rbafe.core.evaluation.intervals import (
     Estimate,
     Unit,
     difference,
     estimates_table,
-    favours,
-    in_common,
+    format_estimate,
     measure,
-    show,
+    shared_rows,
+    significant_direction,
 )
 from rbafe.core.evaluation.metrics import NEED_PROBABILITIES, TITLES, metric_names
-from rbafe.core.evaluation.outside import read_outside
-from rbafe.core.evaluation.predictions import scored
-from rbafe.core.evaluation.stored import read_predictions, read_record
-from rbafe.core.evaluation.wording import SYNTHETIC
-from rbafe.core.task import Task
+from rbafe.core.evaluation.predictions import held_out_rows
+from rbafe.core.evaluation.stored import read_predictions
+from rbafe.core.runs.folder import read_record
+from rbafe.core.utils.errors import InputError
 
 UNITS: tuple[Unit, ...] = ("recording", "session")
 COLUMNS = {"a": "A", "b": "B", "difference": "A minus B"}
@@ -38,7 +39,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Paired:
+class PairedComparison:
     estimates: dict[Unit, dict[str, dict[str, Estimate]]]  # by unit, then by a key of COLUMNS, then by metric
     sentences: list[str]
 
@@ -52,21 +53,26 @@ class Paired:
         return pd.concat(tables, names=["per"])
 
     def tables(self) -> dict[Unit, pd.DataFrame]:
-        """The same as text."""
+        """The same as text, and only once where sessions are single recordings."""
+        differ = self.estimates["recording"] != self.estimates["session"]
         return {
             per: pd.DataFrame(
                 {"Metric": TITLES[name]}
-                | {title: show(sides[key][name], signed=key == "difference") for key, title in COLUMNS.items()}
+                | {
+                    title: format_estimate(sides[key][name], signed=key == "difference")
+                    for key, title in COLUMNS.items()
+                }
                 for name in sides["a"]
             )
             for per, sides in self.estimates.items()
+            if differ or per == "recording"
         }
 
 
-def pair(first: Path, second: Path) -> Paired:
+def pair(first: Path, second: Path) -> PairedComparison:
     """Estimates per recording and per session, and the conclusion in sentences. A is `first`, and B `second`."""
     a, b = _sides(first, second)
-    rows = in_common(a.rows, b.rows)
+    rows = shared_rows(a.rows, b.rows)
     _require_same_truths(*rows, first, second)
     task = a.task
     names = [name for name in metric_names(task) if not name.endswith("_raw")]
@@ -80,15 +86,17 @@ def pair(first: Path, second: Path) -> Paired:
         for per in UNITS
     }
     gap = estimates["session"]["difference"][names[0]]
-    outcome = ("A and B cannot be told apart", "A is better than B", "B is better than A")[favours(gap, names[0])]
-    common, *totals = (each.position.nunique() for each in (rows[0], scored(a.rows), scored(b.rows)))
+    outcome = ("A and B cannot be told apart", "A is better than B", "B is better than A")[
+        significant_direction(gap, names[0])
+    ]
+    common, *totals = (each.position.nunique() for each in (rows[0], held_out_rows(a.rows), held_out_rows(b.rows)))
     sentences = [
-        f"{outcome}: per session, the paired difference in {TITLES[names[0]]} is {show(gap, signed=True)}.",
-        f"Compared on {common} recordings of {rows[0].speaker.nunique()} unheard speakers, with 95% intervals.",
+        f"{outcome}: per session, the paired difference in {TITLES[names[0]]} is {format_estimate(gap, signed=True)}.",
+        f"Compared on {common} recordings of {rows[0].speaker.nunique()} held-out speakers, with 95% intervals.",
     ]
     if max(totals) > common:
         sentences.append(f"A has {totals[0]} recordings and B has {totals[1]}; those that only one has are left out.")
-    return Paired(estimates, sentences + [SYNTHETIC] * (a.synthetic or b.synthetic))
+    return PairedComparison(estimates, sentences + [SYNTHETIC] * (a.synthetic or b.synthetic))
 
 
 def _sides(first: Path, second: Path) -> tuple[Side, Side]:
@@ -118,7 +126,7 @@ def _run(folder: Path) -> Side:
 
 def _require_same_truths(a: pd.DataFrame, b: pd.DataFrame, first: Path, second: Path) -> None:
     if a.empty:
-        raise InputError(f"{first} and {second} share no labelled test recording of an unheard speaker.")
+        raise InputError(f"{first} and {second} share no labelled test recording of a held-out speaker.")
     one, other = (rows.groupby(["path", "speaker"]).truth.mean() for rows in (a, b))
     if (differ := ~np.isclose(one, other, atol=1e-4)).any():
         raise InputError(

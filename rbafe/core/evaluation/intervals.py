@@ -1,6 +1,6 @@
 """Metrics with 95% intervals, from resampling speakers.
 
-Both public functions take tables of predictions, score their labelled rows of unheard speakers, and average over
+Both public functions take tables of predictions, score their labelled rows of held-out speakers, and average over
 seeds. They give {metric: estimate}, where an estimate holds `value`, `low` and `high`, each None if undefined.
 """
 
@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtrit
 
-from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, OF_SCORES, metric_names, weighted_metrics
-from rbafe.core.evaluation.predictions import per_session, scored
-from rbafe.core.task import Task
+from rbafe.core.data.task import Task
+from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, REGRESSION_METRICS, metric_names, weighted_metrics
+from rbafe.core.evaluation.predictions import held_out_rows, per_session
 
 Estimate = dict[str, float | None]
 Unit = Literal["recording", "session"]
@@ -42,7 +42,7 @@ def measure(
         estimate = _estimate(_mean(values, np.ones_like(values)), rows.speaker.nunique())
         seeds = values[:, 0][np.isfinite(values[:, 0])]
         estimate["sd"] = float(seeds.std(ddof=1)) if len(seeds) > 1 else None
-        estimates[name] = estimate | _beyond_a_perfect_sample(estimate, name, rows)
+        estimates[name] = estimate | _binomial_bound(estimate, name, rows)
     return estimates
 
 
@@ -60,7 +60,7 @@ def difference(
 
     Seeds are resampled too, so that a lucky training does not pass for a better method.
     """
-    names, (first, second) = metrics or metric_names(task), in_common(first, second)
+    names, (first, second) = metrics or metric_names(task), shared_rows(first, second)
     if first.empty:
         return {name: dict.fromkeys(["value", "low", "high"]) for name in names}
     sides = []
@@ -71,14 +71,14 @@ def difference(
     return {name: _estimate(sides[0][name] - sides[1][name], first.speaker.nunique()) for name in names}
 
 
-def in_common(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def shared_rows(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scored rows of each table whose recording the other has too."""
-    first, second = scored(first), scored(second)
+    first, second = held_out_rows(first), held_out_rows(second)
     one, other = (pd.MultiIndex.from_frame(rows[["path", "speaker"]]) for rows in (first, second))
     return first[one.isin(other)], second[other.isin(one)]
 
 
-def favours(gap: Estimate, metric: str) -> int:
+def significant_direction(gap: Estimate, metric: str) -> int:
     """1 if a difference's whole interval favours the first table, -1 if the second, else 0."""
     if gap["low"] is None or gap["high"] is None:
         return 0
@@ -90,7 +90,7 @@ def estimates_table(estimates: Mapping[str, Estimate], index: str = "metric") ->
     return pd.DataFrame(list(estimates.values()), pd.Index(list(estimates), name=index), dtype=float)
 
 
-def show(estimate: Estimate, *, signed: bool = False) -> str:
+def format_estimate(estimate: Estimate, *, signed: bool = False) -> str:
     """Such as "0.812 (0.701 to 0.904)"."""
     if estimate["value"] is None:
         return "undefined"
@@ -100,7 +100,7 @@ def show(estimate: Estimate, *, signed: bool = False) -> str:
 
 
 def _units(rows: pd.DataFrame, task: Task, per: Unit, vote: bool) -> pd.DataFrame:
-    return per_session(scored(rows), task, vote=vote) if per == "session" else scored(rows)
+    return per_session(held_out_rows(rows), task, vote=vote) if per == "session" else held_out_rows(rows)
 
 
 def _draws(count: int, resamples: int, stream: int) -> np.ndarray:
@@ -140,7 +140,7 @@ def _estimate(values: np.ndarray, speakers: int) -> Estimate:
     return {"value": float(value), "low": float(min(low, value)), "high": float(max(high, value))}
 
 
-def _beyond_a_perfect_sample(estimate: Estimate, name: str, rows: pd.DataFrame) -> Estimate:
+def _binomial_bound(estimate: Estimate, name: str, rows: pd.DataFrame) -> Estimate:
     """Resampling speakers who are all right, or all wrong, shows no doubt. The exact binomial bound does."""
     if name in LOWER_IS_BETTER or estimate["low"] is None:
         return {}
@@ -148,4 +148,4 @@ def _beyond_a_perfect_sample(estimate: Estimate, name: str, rows: pd.DataFrame) 
     bound = TAIL ** (1 / rows.speaker[counted.get(name, slice(None))].nunique())
     if estimate["low"] > 1 - 1e-9:
         return {"low": bound}
-    return {"high": 1 - bound} if estimate["high"] == 0 and name not in OF_SCORES else {}
+    return {"high": 1 - bound} if estimate["high"] == 0 and name not in REGRESSION_METRICS else {}

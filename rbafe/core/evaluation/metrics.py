@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from rbafe.core.data.task import Task
 from rbafe.core.evaluation.predictions import per_class
-from rbafe.core.task import Task
 
 BINS = 10  # of ECE and ACE
 
@@ -36,9 +36,9 @@ TITLES = {
     "pearson": "Pearson's r",
     "spearman": "Spearman's rho",
 }
-OF_SCORES = ("rmse", "mae", "ccc", "pearson", "spearman")
-OF_TWO_CLASSES = ("precision", "recall", "specificity", "f1_positive")
-OF_MORE_CLASSES = ("precision_macro", "specificity_macro")
+REGRESSION_METRICS = ("rmse", "mae", "ccc", "pearson", "spearman")
+BINARY_METRICS = ("precision", "recall", "specificity", "f1_positive")
+MULTICLASS_METRICS = ("precision_macro", "specificity_macro")
 NEED_PROBABILITIES = ("auc", "ece", "ace", "ece_raw", "ace_raw")
 LOWER_IS_BETTER = ("rmse", "mae", "ece", "ace", "ece_raw", "ace_raw")
 
@@ -46,9 +46,9 @@ LOWER_IS_BETTER = ("rmse", "mae", "ece", "ace", "ece_raw", "ace_raw")
 def metric_names(task: Task) -> list[str]:
     """Those that apply to a task. The first is the one that verdicts go by."""
     if not task.classes:
-        return list(OF_SCORES)
-    others = OF_MORE_CLASSES if len(task.classes) == 2 else OF_TWO_CLASSES
-    return [name for name in TITLES if name not in (*OF_SCORES, *others)]
+        return list(REGRESSION_METRICS)
+    others = MULTICLASS_METRICS if len(task.classes) == 2 else BINARY_METRICS
+    return [name for name in TITLES if name not in (*REGRESSION_METRICS, *others)]
 
 
 def weighted_metrics(
@@ -99,14 +99,14 @@ class _Classes:
         count = present.sum(axis=1)
         return np.where(count > 1, np.where(present, values, 0).sum(axis=1) / count, np.nan)
 
-    def _against_the_rest(self, name: str) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _one_vs_rest(self, name: str) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each class's probability and membership. Of two classes, one is the other's mirror image."""
         pairs = list(zip(per_class(self.rows, name, self.task).T, self.truth.T, strict=True))
         return pairs[1:] if len(pairs) == 2 else pairs
 
     def _auc(self) -> np.ndarray:
         areas = []
-        for probability, member in self._against_the_rest("probabilities"):
+        for probability, member in self._one_vs_rest("probabilities"):
             inside = self.weights @ member
             rank_sum = (self.weights * _ranks(probability, self.weights)) @ member
             areas.append((rank_sum - inside**2 / 2) / (inside * (self.actual.sum(axis=1) - inside)))
@@ -122,7 +122,7 @@ class _Classes:
         total = self.actual.sum(axis=1, keepdims=True)
         cuts = np.cumsum(total)[:, None] - total * np.linspace(1, 0, BINS + 1)  # with the resamples laid end to end
         errors = []
-        for probability, member in self._against_the_rest(name):
+        for probability, member in self._one_vs_rest(name):
             parts = (self.weights, self.weights * (member - probability))
             counts, gaps = (np.append(0, _by_value(probability, part)[0]).cumsum() for part in parts)
             errors.append(np.abs(np.diff(np.interp(cuts, counts, gaps))).sum(axis=1) / total[:, 0])

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rbafe.core.evaluation.predictions import per_class, per_session, scored
-from rbafe.core.task import Task
+from rbafe.core.data.task import Task
+from rbafe.core.evaluation.predictions import held_out_rows, per_class, per_session
 
 PERMUTATIONS = 1999
 LEAST_SPEAKERS_TO_CENTRE = 4
@@ -15,7 +15,7 @@ def permutation_p(rows: pd.DataFrame, task: Task, *, cross_validated: bool) -> f
 
     Speakers swap their mean truths, and what varies within a speaker keeps or changes its sign at random.
     """
-    sessions = per_session(scored(rows), task, vote=False)
+    sessions = per_session(held_out_rows(rows), task, vote=False)
     answers = per_class(sessions, "probabilities", task) if task.classes else sessions[["prediction"]].to_numpy()
     truths = np.eye(task.outputs)[sessions.truth.to_numpy(int)] if task.classes else sessions[["truth"]].rank()
     answers, truths = _ranked_within_folds(answers, sessions), pd.DataFrame(np.asarray(truths))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.checks.audit import Audit
-from rbafe.core.task import Task
+from rbafe.core.data.task import Task
 
 PER_CLASS = ("probabilities", "raw", "prior")
 
@@ -53,12 +53,12 @@ def per_class(rows: pd.DataFrame, name: str, task: Task) -> np.ndarray:
     return rows[_names(name, task)].to_numpy()
 
 
-def scored(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows that count: labelled, and of speakers whom the model had not heard."""
+def held_out_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows that count: labelled, and of held-out speakers."""
     return rows[rows.truth.notna() & ~rows.heard]
 
 
-def with_answers(rows: pd.DataFrame, task: Task, answers: np.ndarray, **others: np.ndarray) -> pd.DataFrame:
+def with_predictions(rows: pd.DataFrame, task: Task, answers: np.ndarray, **others: np.ndarray) -> pd.DataFrame:
     """The same rows with other scores, or (rows, classes) probabilities. `others` are `raw` and `prior`, if known."""
     rows = rows.assign(prediction=answers.argmax(axis=1).astype(float) if task.classes else answers)
     values = {"probabilities": answers, "raw": answers, "prior": np.full_like(answers, 1 / task.outputs), **others}
@@ -67,7 +67,7 @@ def with_answers(rows: pd.DataFrame, task: Task, answers: np.ndarray, **others: 
     return rows
 
 
-def pooled(rows: pd.DataFrame, keys: list[str], task: Task, *, vote: bool = False) -> pd.DataFrame:
+def aggregate(rows: pd.DataFrame, keys: list[str], task: Task, *, vote: bool = False) -> pd.DataFrame:
     """One row for each value of `keys`, with the mean answer or, on a vote, the class that most rows have."""
     averaged = ["prediction", *(column for name in PER_CLASS for column in _names(name, task))]
     groups = rows.groupby(keys, sort=False, dropna=False)
@@ -83,7 +83,7 @@ def pooled(rows: pd.DataFrame, keys: list[str], task: Task, *, vote: bool = Fals
 
 
 def per_session(rows: pd.DataFrame, task: Task, *, vote: bool) -> pd.DataFrame:
-    return pooled(with_sessions(rows), ["seed", "speaker", "session"], task, vote=vote)
+    return aggregate(with_sessions(rows), ["seed", "speaker", "session"], task, vote=vote)
 
 
 def unnamed_sessions(rows: pd.DataFrame) -> str | None:

@@ -5,36 +5,36 @@ from typing import Any
 
 import pandas as pd
 
-from rbafe.core.evaluation.controls import Control, control_rows
-from rbafe.core.evaluation.covariates import subgroups
+from rbafe.core.checks.covariates import subgroups
+from rbafe.core.evaluation.baselines import Baseline, baseline_predictions
 from rbafe.core.evaluation.intervals import measure
 from rbafe.core.evaluation.metrics import metric_names
-from rbafe.core.evaluation.predictions import per_session, scored, unnamed_sessions, with_sessions
-from rbafe.core.evaluation.verdict import judge
-from rbafe.core.training.job import Job
+from rbafe.core.evaluation.predictions import held_out_rows, per_session, unnamed_sessions, with_sessions
+from rbafe.core.evaluation.verdict import verdict_record
+from rbafe.core.runs.job import Job
 
 
 def results(rows: pd.DataFrame, job: Job, metrics: Sequence[str] | None = None) -> dict[str, Any]:
-    """`results` and `tested`, on unheard speakers; and `challenge_protocol`, if any test speaker was heard."""
+    """`results` and `tested`, on held-out speakers; and `challenge_protocol`, if any test speaker was heard."""
     task, vote = job.audit.task, job.settings.pooling == "vote"
     record: dict[str, Any] = {
         "results": {
             "recording": measure(rows, task, metrics),
             "session": measure(rows, task, metrics, per="session", vote=vote),
         },
-        "tested": _counts(scored(rows), job),
+        "tested": _counts(held_out_rows(rows), job),
     }
     if rows.heard[rows.truth.notna()].any():
-        everyone = scored(rows.assign(heard=False, truth=rows.own_truth))
+        everyone = held_out_rows(rows.assign(heard=False, truth=rows.own_truth))
         record["challenge_protocol"] = {"results": measure(everyone, task, metrics), **_counts(everyone, job)}
     return record
 
 
-def scrutiny(
-    rows: pd.DataFrame, job: Job, controls: Sequence[Control], metrics: Sequence[str], *, trained_here: bool = True
+def baselines_and_verdict(
+    rows: pd.DataFrame, job: Job, baselines: Sequence[Baseline], metrics: Sequence[str], *, trained_here: bool = True
 ) -> dict[str, Any]:
     """`groups`, `controls` and `verdict`, on a few metrics of which the first decides."""
-    task, vote, rows = job.audit.task, job.settings.pooling == "vote", with_sessions(scored(rows))
+    task, vote, rows = job.audit.task, job.settings.pooling == "vote", with_sessions(held_out_rows(rows))
     groups = {
         name: rows[rows.position.isin(members)]
         for name, members in subgroups(job.audit, rows.position.unique()).items()
@@ -48,13 +48,13 @@ def scrutiny(
             }
             for name, part in groups.items()
         },
-        **judge(
+        **verdict_record(
             rows,
-            {control: control_rows(control, job, rows) for control in controls},
+            {baseline: baseline_predictions(baseline, job, rows) for baseline in baselines},
             task,
             metrics,
             cross_validated=cross_validated and trained_here,
-            controls_cross_validated=cross_validated,
+            baselines_cross_validated=cross_validated,
             vote=vote,
         ),
     }

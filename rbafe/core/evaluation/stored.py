@@ -1,32 +1,15 @@
 """Reading a finished run back."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rbafe.core.errors import InputError
-from rbafe.core.evaluation.predictions import exported_names, with_answers
-from rbafe.core.spreadsheet import unescape
-from rbafe.core.task import Task
-from rbafe.core.training.run_folder import METRICS, PREDICTIONS, RUN_FORMAT
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    """What metrics.json holds."""
-    path = folder / METRICS
-    if not path.is_file():
-        raise InputError(f"{folder} has no {METRICS}; give the whole folder of a finished run.")
-    try:
-        record = json.loads(path.read_text("utf-8"))
-        if record["format"] > RUN_FORMAT:
-            raise InputError(f"{path} was written by a newer rbafe (format {record['format']}); upgrade to open it.")
-        Task.from_record(record["task"])
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged, or is not ours; copy it again or train again.") from None
-    return record
+from rbafe.core.data.task import Task
+from rbafe.core.evaluation.predictions import exported_names, with_predictions
+from rbafe.core.runs.folder import PREDICTIONS, read_record
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.spreadsheet import unescape
 
 
 def read_predictions(folder: Path) -> tuple[pd.DataFrame, Task]:
@@ -65,5 +48,5 @@ def _rows(cells: pd.DataFrame, task: Task) -> pd.DataFrame:
     if task.classes:
         final = per_class("probabilities")
         prior = per_class("prior", np.full_like(final, 1 / task.outputs))
-        rows = with_answers(rows, task, final, raw=per_class("raw", final), prior=prior)
+        rows = with_predictions(rows, task, final, raw=per_class("raw", final), prior=prior)
     return rows.assign(prediction=numbers("prediction"))

@@ -1,4 +1,4 @@
-"""Whether to believe a result: does it beat chance and the best control, and is there a shortcut?"""
+"""Whether to believe a result: does it beat chance and the best baseline, and is there a confound?"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbafe.core.evaluation.controls import CONSTANT, Control, listed
-from rbafe.core.evaluation.intervals import LEAST_SPEAKERS, difference, favours, measure, show
+from rbafe.core.data.task import Task
+from rbafe.core.evaluation.baselines import CONSTANT, Baseline, listed
+from rbafe.core.evaluation.intervals import LEAST_SPEAKERS, difference, format_estimate, measure, significant_direction
 from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, TITLES
 from rbafe.core.evaluation.permutation import permutation_p
-from rbafe.core.evaluation.predictions import per_class, scored
-from rbafe.core.task import Task
+from rbafe.core.evaluation.predictions import held_out_rows, per_class
 
 SIGNIFICANCE = 0.025  # one-sided, like one end of a 95% interval
 CHANCE = {"auc": 0.5, "spearman": 0.0}
 EXPLAINED = {"conditions": "recording conditions (background noise or hum, sample rate, format)"}
 
-Standing = dict[str, Any]
+Significance = dict[str, Any]
 
 
-def standing(
+def significance(
     rows: pd.DataFrame,
     constant: pd.DataFrame,
     task: Task,
@@ -28,7 +28,7 @@ def standing(
     *,
     cross_validated: bool,
     vote: bool = False,
-) -> Standing:
+) -> Significance:
     """A predictor's `results` per session, its `p_value`, and whether it `beats_chance` on the first metric.
 
     That takes both the permutation test and an interval that is clear of chance, which for RMSE is the constant.
@@ -40,52 +40,53 @@ def standing(
     beats = p_value <= SIGNIFICANCE and (
         low > CHANCE[metric]
         if metric in CHANCE
-        else favours(difference(rows, constant, task, [metric], per="session")[metric], metric) > 0
+        else significant_direction(difference(rows, constant, task, [metric], per="session")[metric], metric) > 0
     )
     return {"results": results, "p_value": p_value, "beats_chance": beats}
 
 
-def judge(
+def verdict_record(
     rows: pd.DataFrame,
-    controls: Mapping[Control, pd.DataFrame],
+    baselines: Mapping[Baseline, pd.DataFrame],
     task: Task,
     metrics: Sequence[str],
     *,
     cross_validated: bool,
-    controls_cross_validated: bool,
+    baselines_cross_validated: bool,
     vote: bool = False,
 ) -> dict[str, Any]:
     """The `controls` and `verdict` of metrics.json."""
     metric = metrics[0]
-    constant = next(table for control, table in controls.items() if control.name == CONSTANT)
-    own = standing(rows, constant, task, metrics, cross_validated=cross_validated, vote=vote)
-    if constant_answers := _answers_are_constant(scored(rows), task):
+    constant = next(table for baseline, table in baselines.items() if baseline.name == CONSTANT)
+    own = significance(rows, constant, task, metrics, cross_validated=cross_validated, vote=vote)
+    if constant_answers := _answers_are_constant(held_out_rows(rows), task):
         own["beats_chance"] = False
     others = {
-        control.name: {
-            "title": control.title,
-            "shortcut": control.shortcut,
-            **standing(table, constant, task, metrics, cross_validated=controls_cross_validated, vote=vote),
+        baseline.name: {
+            "title": baseline.title,
+            "shortcut": baseline.confound,
+            **significance(table, constant, task, metrics, cross_validated=baselines_cross_validated, vote=vote),
             "per_recording": measure(table, task, metrics, resamples=0),
             "model_minus_control": difference(rows, table, task, [metric], per="session", vote=vote)[metric],
         }
-        for control, table in controls.items()
+        for baseline, table in baselines.items()
     }
     values = {name: value for name, each in others.items() if (value := each["results"][metric]["value"]) is not None}
     best = (min if metric in LOWER_IS_BETTER else max)(values, key=values.__getitem__, default=CONSTANT)
-    shortcuts = [name for name, each in others.items() if each["shortcut"] and each["beats_chance"]]
-    if any(name.startswith("covariate:") for name in shortcuts):
-        shortcuts = [name for name in shortcuts if name != "covariates"]
+    confounds = [name for name, each in others.items() if each["shortcut"] and each["beats_chance"]]
+    if any(name.startswith("covariate:") for name in confounds):
+        confounds = [name for name in confounds if name != "covariates"]
     verdict = {
         "metric": metric,
         "constant_answers": constant_answers,
         "beats_chance": own["beats_chance"],
         "p_value": own["p_value"],
         "best_control": best,
-        "beats_best_control": own["beats_chance"] and favours(others[best]["model_minus_control"], metric) > 0,
-        "shortcuts": shortcuts,
+        "beats_best_control": own["beats_chance"]
+        and significant_direction(others[best]["model_minus_control"], metric) > 0,
+        "shortcuts": confounds,
     }
-    return {"controls": others, "verdict": verdict | _in_words(verdict, own, others, task, scored(rows))}
+    return {"controls": others, "verdict": verdict | _describe_verdict(verdict, own, others, task, held_out_rows(rows))}
 
 
 def _answers_are_constant(rows: pd.DataFrame, task: Task) -> bool:
@@ -95,8 +96,8 @@ def _answers_are_constant(rows: pd.DataFrame, task: Task) -> bool:
     return bool(folds.size().max() > 1 and np.allclose(folds.max(), folds.min(), rtol=1e-6, atol=1e-6))
 
 
-def _in_words(
-    verdict: dict[str, Any], own: Standing, controls: dict[str, Standing], task: Task, rows: pd.DataFrame
+def _describe_verdict(
+    verdict: dict[str, Any], own: Significance, baselines: dict[str, Significance], task: Task, rows: pd.DataFrame
 ) -> dict[str, Any]:
     metric, speakers = verdict["metric"], rows.speaker.nunique()
     if verdict["constant_answers"]:
@@ -113,36 +114,36 @@ def _in_words(
     if not verdict["beats_chance"]:
         headline = "There is no evidence that the model beats chance."
     elif verdict["beats_best_control"]:
-        headline = "The model beats chance and every control."
-    elif favours(controls[verdict["best_control"]]["model_minus_control"], metric) < 0:
-        headline = "The model beats chance, but a simple control beats the model."
+        headline = "The model beats chance and every baseline."
+    elif significant_direction(baselines[verdict["best_control"]]["model_minus_control"], metric) < 0:
+        headline = "The model beats chance, but a simple baseline beats the model."
     else:
-        headline = "The model beats chance, but is not shown to beat the best control."
+        headline = "The model beats chance, but is not shown to beat the best baseline."
     if verdict["shortcuts"]:
-        headline += f" Beware of a shortcut: {listed([controls[name]['title'] for name in verdict['shortcuts']])}."
-    reasons = _on_chance(metric, own, controls[CONSTANT], task, speakers)
+        headline += f" Beware of a confound: {listed([baselines[name]['title'] for name in verdict['shortcuts']])}."
+    reasons = _on_chance(metric, own, baselines[CONSTANT], task, speakers)
     if verdict["best_control"] != CONSTANT:
-        best = controls[verdict["best_control"]]
-        reasons.append(f"The best control is {best['title']}, with {_figure(best, metric)}. {_against(best, metric)}")
+        best = baselines[verdict["best_control"]]
+        reasons.append(f"The best baseline is {best['title']}, with {_figure(best, metric)}. {_against(best, metric)}")
     for name in verdict["shortcuts"]:
-        control = controls[name]
+        baseline = baselines[name]
         if not verdict["beats_chance"]:
             bearing = "The model is not shown to have learnt even that, but another could."
-        elif favours(control["model_minus_control"], metric) > 0:
+        elif significant_direction(baseline["model_minus_control"], metric) > 0:
             bearing = "The model does better, but part of its result may come from this."
         else:
             bearing = "That could account for all of the model's result."
         reasons.append(
-            f"Shortcut: {task.target} can be predicted from {EXPLAINED.get(name, control['title'])} alone, with "
-            f"{_figure(control, metric)}. {bearing}"
+            f"Confound: {task.target} can be predicted from {EXPLAINED.get(name, baseline['title'])} alone, with "
+            f"{_figure(baseline, metric)}. {bearing}"
         )
     return {"headline": headline, "reasons": reasons}
 
 
-def _on_chance(metric: str, own: Standing, constant: Standing, task: Task, speakers: int) -> list[str]:
+def _on_chance(metric: str, own: Significance, constant: Significance, task: Task, speakers: int) -> list[str]:
     chance = CHANCE.get(metric, constant["results"][metric]["value"])
     reasons = [
-        f"On {speakers} speakers it had not heard, the model has {_figure(own, metric)} per session, where "
+        f"On {speakers} held-out speakers, the model has {_figure(own, metric)} per session, where "
         f"{'chance' if metric in CHANCE else 'a constant'} has {chance:.3f}. The permutation test by speaker gives "
         f"p = {own['p_value']:.2g}."
     ]
@@ -155,18 +156,20 @@ def _on_chance(metric: str, own: Standing, constant: Standing, task: Task, speak
     return reasons
 
 
-def why_not_beaten(predictor: Standing, metric: str) -> str:
+def why_not_beaten(predictor: Significance, metric: str) -> str:
     """Where the p-value alone would say that it beats chance."""
     if predictor["beats_chance"] or predictor["p_value"] is None or predictor["p_value"] > SIGNIFICANCE:
         return ""
     return f"the interval is not clear of {'chance' if metric in CHANCE else 'the constant'}"
 
 
-def _against(control: Standing, metric: str) -> str:
-    gap = control["model_minus_control"]
-    outcome = ("The two cannot be told apart", "The model is better", "The model is worse")[favours(gap, metric)]
-    return f"{outcome}: the paired difference is {show(gap, signed=True)}."
+def _against(baseline: Significance, metric: str) -> str:
+    gap = baseline["model_minus_control"]
+    outcome = ("The two cannot be told apart", "The model is better", "The model is worse")[
+        significant_direction(gap, metric)
+    ]
+    return f"{outcome}: the paired difference is {format_estimate(gap, signed=True)}."
 
 
-def _figure(predictor: Standing, metric: str) -> str:
-    return f"{TITLES[metric]} {show(predictor['results'][metric])}"
+def _figure(predictor: Significance, metric: str) -> str:
+    return f"{TITLES[metric]} {format_estimate(predictor['results'][metric])}"

@@ -4,7 +4,7 @@ import itertools
 import os
 from pathlib import Path
 
-from rbafe.core.errors import InputError
+from rbafe.core.utils.errors import InputError
 
 MOST_RECORDINGS = 200  # on one page
 

@@ -23,7 +23,7 @@ class Explanation:
         features: `feature` and `effect`, the strongest first.
         words: `position` among the words, `text`, `effect` and `estimated`. A row holds a word or, where
             the effect is slight in a long transcript, several.
-        gates: `time`, and the share of the `input`, `forget` and `output` gates that are open.
+        gates: `time`, and the proportion of the `input`, `forget` and `output` gates that are open.
         spikes: The forward gates' values, (gate, unit, step), in the window where the effect was strongest.
         spike_times: Those steps' seconds.
         level: `time` and `decibels` below the loudest moment.

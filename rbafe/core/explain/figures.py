@@ -48,7 +48,7 @@ def gates_figure(it: Explanation) -> Figure:
     names = list(it.gates.columns[1:])
     figure = Figure((9, 4.4), layout="constrained")
     panels = figure.subplot_mosaic([["share"] * len(names), names])
-    panels["share"].set(xlabel="Seconds", ylabel="Share open", ylim=(-0.03, 1.03))
+    panels["share"].set(xlabel="Seconds", ylabel="Proportion open", ylim=(-0.03, 1.03))
     panels["share"].set_xlim(_extent(it))
     panels["share"].spines[["top", "right"]].set_visible(False)
     for name, spikes, colour in zip(names, it.spikes, COLOURS[2:], strict=False):

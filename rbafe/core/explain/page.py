@@ -8,9 +8,9 @@ import pandas as pd
 
 from rbafe.core.explain.explanation import Explanation
 from rbafe.core.explain.figures import LOWERS, RAISES, features_figure, gates_figure, signed, time_figure
-from rbafe.core.files import last_part
 from rbafe.core.report.page import as_svg, render
 from rbafe.core.report.template import PAGE
+from rbafe.core.utils.files import last_part
 
 STRONGEST = 5
 
@@ -46,15 +46,15 @@ _FRAGMENT = """\
 <strong style="color: {{ lowers }}">blue lowered</strong> it.</p>
 {% if "time" in images %}
 <h3>When</h3>
-<p>The strongest stretches: {{ stretches | join(", ") }}. The sound's level is in grey.
+<p>The strongest segments: {{ segments | join(", ") }}. The sound's level is in grey.
 {% if it.time.estimated.any() %}
-The recording is long, so each stretch was scored alone, and its effect is estimated from how it differs from the rest.
+The recording is long, so each segment was scored alone, and its effect is estimated from how it differs from the rest.
 {% endif %}</p>
 {{ figure("time", "the effect of each stretch") }}
 {% endif %}
 {% if "features" in images %}
 <h3>Which features</h3>
-<p>Each was set to its mean in training, in the network's input and in the statistics of the linear path.</p>
+<p>Each was set to its mean in training, in the network's input and in the statistics of the linear probe.</p>
 {{ figure("features", "the effect of each feature") }}
 {% endif %}
 {% if words %}
@@ -72,8 +72,8 @@ The transcript is long, so effects are estimated within passages.
 {% endif %}
 {% if "gates" in images %}
 <h3>The gates' spikes</h3>
-<p>Above, the share of the Bi-LSTM's gates that are open. Below, each forward neuron, dark while it fires, around the
-strongest stretch. They show the first network at work, and are no measure of effect.</p>
+<p>Above, the proportion of the Bi-LSTM's gates that are open. Below, each forward neuron, dark while it fires,
+around the strongest segment. They show the first network at work, and are no measure of effect.</p>
 {{ figure("gates", "the spikes of the gates") }}
 {% endif %}
 </div>
@@ -110,7 +110,7 @@ def fragment(it: Explanation) -> str:
         images=images,
         raises=RAISES,
         lowers=LOWERS,
-        stretches=[f"{row['start']:.1f}–{row['end']:.1f} s ({signed(row['effect'])})" for row in _strongest(it.time)],
+        segments=[f"{row['start']:.1f}–{row['end']:.1f} s ({signed(row['effect'])})" for row in _strongest(it.time)],
         strongest_words=[(row["text"], signed(row["effect"])) for row in _strongest(it.words)],
         words=_marked(it.words),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from rbafe.core.evaluation.wording import SYNTHETIC, metrics_table, who_was_tested
+from rbafe.core.evaluation.formatting import SYNTHETIC, metrics_table, tested_summary
 
 CARD = """\
 # Model card: {{ family }}, predicting {{ target }}
@@ -16,8 +16,8 @@ CARD = """\
 
 Network: {{ network }}.
 {% if linear_share %}
-Beside it runs a linear path, a penalised linear model on whole-recording statistics. It gives \
-{{ "a share of each answer that was set on validation speakers" if linear_share == "auto" \
+Beside it runs a linear probe, a penalised linear model on whole-recording statistics. It gives \
+{{ "a proportion of each answer that was set on validation speakers" if linear_share == "auto" \
 else "%.0f%% of each answer" | format(100 * linear_share) }}.
 {% endif %}
 
@@ -39,7 +39,7 @@ This export holds {{ testing.model }}.
 
 It was trained on {{ "the corpus " + data.corpus if data.corpus else "its owner's own recordings" }}.
 {% if testing %}
-It has heard {{ testing.speakers_heard }} speakers in training and validation, counting any run that it started from.
+It learnt from {{ testing.speakers_heard }} training and validation speakers, counting any run that it started from.
 {% endif %}
 {% if data.participant_picked_out %}
 Only the participant's turns or channel were used.
@@ -77,7 +77,7 @@ medical device, and must not be used to diagnose, screen or treat anyone, or to 
 - The metrics hold for the training corpus alone. Test the model again on any other.
 - A model can learn the microphone, the room, age, sex or accent in place of the condition.
 {% if classes %}
-- Probabilities reflect the share of each class in the training corpus, which is seldom its share in a population.
+- Probabilities reflect the proportion of each class in the training corpus, and seldom that in a population.
 {% endif %}
 - It takes one mono recording at {{ sample_rate }} Hz, of {{ min_seconds | int }} s to {{ max_seconds // 3600 }} hours.
   It cannot tell when the rate is another, and it answers for noise and music too.
@@ -101,7 +101,7 @@ answer = model.signatures["serving_default"](waveform=tf.constant(samples, tf.fl
 
 def model_card(description: dict[str, Any]) -> str:
     testing = description["testing"]
-    shown = {"table": metrics_table(testing), "who": who_was_tested(testing)} if testing else {}
+    shown = {"table": metrics_table(testing), "who": tested_summary(testing)} if testing else {}
     environment = jinja2.Environment(
         finalize=_as_text, trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
     )

@@ -3,14 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
-from rbafe import __version__
+from rbafe.core import __version__
+from rbafe.core.config.limits import MAX_HOURS, MIN_SECONDS
+from rbafe.core.config.model_spec import ModelSpec
+from rbafe.core.config.settings import TextSettings
 from rbafe.core.corpora.load import CORPUS_NAMES, public_name
-from rbafe.core.evaluation.stored import read_record
-from rbafe.core.limits import MAX_HOURS, MIN_SECONDS
-from rbafe.core.model.family import Family
-from rbafe.core.model.saved import SavedRun
-from rbafe.core.task import Task
-from rbafe.core.training.run_folder import METRICS, MODEL
+from rbafe.core.data.task import Task
+from rbafe.core.runs.folder import METRICS, MODEL, read_record
+from rbafe.core.runs.saved import SavedRun
 
 EXPORT_FORMAT = 1
 
@@ -22,16 +22,16 @@ def describe(saved: SavedRun) -> dict[str, Any]:
     about, settings = saved.about, saved.settings
     return {
         "format": EXPORT_FORMAT,
-        "family": saved.family.name,
+        "family": saved.spec.name,
         "sample_rate": settings.sample_rate,
-        "inputs": ["waveform", "text"] if takes_text(saved.family) else ["waveform"],
+        "inputs": ["waveform", "text"] if takes_text(saved.spec) else ["waveform"],
         "outputs": ["prediction", "probabilities"] if saved.task.classes else ["prediction"],
         **asdict(saved.task),
         "min_seconds": MIN_SECONDS,
         "max_seconds": MAX_HOURS * 3600,
         "cutoff": settings.cutoff,
         "class_meaning": saved.task.meaning(settings.cutoff) or None,
-        "network": saved.family.describe(settings.without_folders()),
+        "network": saved.spec.describe(settings.without_folders()),
         "linear_share": settings.linear_share,
         "data": {
             "corpus": about["corpus"] if about["corpus"] in CORPUS_NAMES else None,
@@ -42,9 +42,9 @@ def describe(saved: SavedRun) -> dict[str, Any]:
     }
 
 
-def takes_text(family: Family) -> bool:
-    """A family has one signature, so its models that use the audio alone take a text and ignore it."""
-    return family.read_words is not Family.read_words
+def takes_text(spec: ModelSpec) -> bool:
+    """A package has one signature, so its models that use the audio alone take a text and ignore it."""
+    return issubclass(spec.settings, TextSettings)
 
 
 def _testing(saved: SavedRun) -> dict[str, Any] | None:

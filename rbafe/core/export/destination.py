@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from rbafe.core.errors import InputError
+from rbafe.core.utils.errors import InputError
 
 DESCRIPTION, CARD = "rbafe.json", "model_card.md"
 
@@ -25,7 +25,7 @@ def check_destination(out: str | os.PathLike[str], *, overwrite: bool) -> Path:
 
 
 @contextmanager
-def written_folder(folder: Path) -> Iterator[Path]:
+def atomic_folder(folder: Path) -> Iterator[Path]:
     """Yield an empty folder, whose contents go to `folder` once the block ends well. Other files there stay."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     work = (folder if folder.exists() else folder.parent) / f".partial-{uuid.uuid4().hex}"

@@ -1,1 +1,1 @@
-"""What a model is made of, and how a saved one is opened."""
+"""What a model is made of: front end, network, linear probe, calibration and Scorer."""

@@ -6,17 +6,17 @@ from itertools import chain
 
 import numpy as np
 
-from rbafe.core.cache import Entry
+from rbafe.core.utils.disk_cache import CacheEntry
 
 
 @dataclass(frozen=True)
 class Examples:
     """Labelled recordings. A target is a class's index or a score."""
 
-    entries: Sequence[Entry]
+    entries: Sequence[CacheEntry]
     targets: np.ndarray
     speakers: np.ndarray
-    copies: Mapping[Entry, Sequence[Entry]] = field(default_factory=dict)  # augmented, for training alone
+    copies: Mapping[CacheEntry, Sequence[CacheEntry]] = field(default_factory=dict)  # augmented, for training alone
 
     def at(self, positions: np.ndarray) -> "Examples":
         entries = [self.entries[position] for position in positions]

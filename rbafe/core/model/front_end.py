@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import keras
 
-from rbafe.core.loops import Tensor
-from rbafe.core.settings import OF_A_FRONT_END
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.config.settings import FRONT_END_SETTINGS
 from rbafe.core.signal import detector
 from rbafe.core.signal.framing import Speech
 from rbafe.core.signal.level import trim_by_loudness
@@ -44,7 +44,7 @@ class FrontEnd(keras.layers.Layer):
         return digest.hexdigest()
 
     def config_of(self, *names: str) -> dict[str, Any]:
-        names = "name", *OF_A_FRONT_END, *names
+        names = "name", *FRONT_END_SETTINGS, *names
         return keras.saving.serialize_keras_object({name: getattr(self, name) for name in names})
 
     @classmethod

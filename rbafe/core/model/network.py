@@ -8,12 +8,12 @@ import keras
 import numpy as np
 from keras import ops
 
-from rbafe.core.cache import Entry
-from rbafe.core.loops import Tensor, map_in_batches
+from rbafe.core.backend.loops import Tensor, map_in_batches
+from rbafe.core.config.settings import Settings
+from rbafe.core.data.task import Task
 from rbafe.core.model.examples import Examples
-from rbafe.core.model.linear_path import BlendedPath, LinearPath, Part
-from rbafe.core.settings import Settings
-from rbafe.core.task import Task
+from rbafe.core.model.linear_probe import FeatureGroup, LinearProbe, RidgeProbe
+from rbafe.core.utils.disk_cache import CacheEntry
 
 
 class Network(keras.Model):
@@ -27,16 +27,16 @@ class Network(keras.Model):
         settings: Settings,
         task: Task,
         statistics: Mapping[str, int],
-        views: Sequence[Mapping[Part, float]] = (),
+        views: Sequence[Mapping[FeatureGroup, float]] = (),
         **kwargs: Any,
     ) -> None:
-        """`statistics` are the names and sizes of the features that a linear path would read, through any `views`."""
+        """`statistics` are the names and sizes of the features that a linear probe would read, through any `views`."""
         super().__init__(**kwargs)
         self.settings: Any = settings
         self.task = task
-        self.linear_path: LinearPath | BlendedPath | None = None
+        self.linear_path: LinearProbe | RidgeProbe | None = None
         if settings.linear_share:
-            self.linear_path = BlendedPath(task, statistics, views) if views else LinearPath(task, statistics)
+            self.linear_path = RidgeProbe(task, statistics, views) if views else LinearProbe(task, statistics)
         self.centre, self.spread = self.fitted("centre", (), 0.0), self.fitted("spread", (), 1.0)
         self.score_range = self.fitted("score_range", (2,), 0.0)
         self.temperature = self.fitted("temperature", (), 1.0)
@@ -49,7 +49,7 @@ class Network(keras.Model):
         initializer = keras.initializers.Constant(start)
         return self.add_weight(shape, initializer, "float32", trainable=False, autocast=False, name=name)
 
-    def crop(self, entry: Entry, random: np.random.Generator) -> dict[str, np.ndarray]:
+    def crop(self, entry: CacheEntry, random: np.random.Generator) -> dict[str, np.ndarray]:
         """One random window for training."""
         raise NotImplementedError
 
@@ -85,10 +85,12 @@ class Network(keras.Model):
     def inherit(self, trained: "Network") -> None:
         """Start from another network's layers, with its last only if it answers the same question."""
         same_question = (self.task.target, *self.task.classes) == (trained.task.target, *trained.task.classes)
-        for own, other in zip(self._learnt(same_question), trained._learnt(same_question), strict=True):
+        for own, other in zip(
+            self._transferable_weights(same_question), trained._transferable_weights(same_question), strict=True
+        ):
             own.assign(other)
 
-    def _learnt(self, with_output: bool) -> list[Tensor]:
+    def _transferable_weights(self, with_output: bool) -> list[Tensor]:
         left_out = set() if with_output else set(map(id, self.output_layer().weights))
         layers = [layer for layer in self.layers if layer is not self.linear_path]
         return [weight for layer in layers for weight in layer.weights if id(weight) not in left_out]
@@ -100,7 +102,7 @@ class Network(keras.Model):
         crops = [self.crop(examples.entries[position], random) for position in positions.tolist()]
         return {name: np.stack([crop[name] for crop in crops]) for name in crops[0]}
 
-    def fit_linear_path(self, examples: Examples, trained: "Network | None" = None) -> None:
+    def fit_linear_probe(self, examples: Examples, trained: "Network | None" = None) -> None:
         """From the `trained` network's path, unless that read other statistics, as one of format 1 may."""
         if own := self.linear_path:
             other = trained.linear_path if trained else None
@@ -110,7 +112,7 @@ class Network(keras.Model):
         """Figures to follow through training, beside the losses."""
         return {}
 
-    def fault_in(self, epoch: dict[str, float]) -> str | None:
+    def epoch_problem(self, epoch: dict[str, float]) -> str | None:
         """Why an epoch with these figures must not be kept, and what to do about it."""
         return None
 

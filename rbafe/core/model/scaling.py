@@ -3,19 +3,17 @@
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.model.standardisation import mean_and_scale
 
 OUTLIER = 6.0  # standard deviations
 
 
 def fit_scaling(sample: np.ndarray, mean: Tensor, scale: Tensor) -> None:
-    """Set the two weights, whose shape is that of the sample's last axes. The sample is not copied."""
-    rows = sample.reshape(-1, *mean.shape)
-    means = rows.mean(axis=0, dtype="float64")
-    variances = np.einsum("i...,i...->...", rows, rows, dtype="float64") / len(rows) - means**2
-    mean.assign(means)
-    scale.assign(np.sqrt(np.maximum(variances, 1e-6)))
+    """Set the two weights, whose shape is that of the sample's last axes."""
+    for weight, value in zip((mean, scale), mean_and_scale(sample.reshape(-1, *mean.shape)), strict=True):
+        weight.assign(value)
 
 
-def scaled(values: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
-    return ops.clip((ops.cast(values, "float32") - mean) / scale, -OUTLIER, OUTLIER)
+def scaled(values: Tensor, mean: Tensor, scale: Tensor, limit: float = OUTLIER) -> Tensor:
+    return ops.clip((ops.cast(values, "float32") - mean) / scale, -limit, limit)

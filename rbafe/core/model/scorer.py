@@ -8,13 +8,13 @@ from zipfile import BadZipFile
 import keras
 from keras import ops
 
-from rbafe.core.backend import dtype_policy
-from rbafe.core.isolation import isolated
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor, portable
+from rbafe.core.backend.startup import dtype_policy, preserve_global_state
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
-from rbafe.core.model.portable import portable
-from rbafe.core.model.saved import MODEL_FORMAT, SavedRun, damaged
+from rbafe.core.runs.saved import MODEL_FORMAT, SavedRun, damaged
+
+CLOSE, FARTHEST = 1e-3, 0.02  # for 95% of recordings, and for all
 
 
 @keras.saving.register_keras_serializable(package="rbafe")
@@ -22,7 +22,7 @@ class Scorer(keras.Model):
     """{"waveform": (samples,), "text": ()} to `prediction` and, for classes, `probabilities`.
 
     The networks' answers are averaged. `prediction` is the score, or the index of the class whose probability is
-    highest relative to its share among the validation speakers. `raw` is the answer before calibration.
+    highest relative to its proportion among the validation speakers. `raw` is the answer before calibration.
     """
 
     def __init__(self, front_end: FrontEnd, networks: Sequence[Network], about: dict[str, Any], **kwargs: Any) -> None:
@@ -59,9 +59,9 @@ class Scorer(keras.Model):
 
 def load_scorer(saved: SavedRun, copy: Path | None = None) -> Scorer:
     """In Keras's safe mode. `copy` is read in place of the run's own file."""
-    saved.family.model()  # Importing it registers the model's layers.
+    saved.spec.module("model")  # Importing it registers the model's layers.
     try:
-        with isolated():  # New layers draw from the caller's random numbers.
+        with preserve_global_state():  # New layers draw from the caller's random numbers.
             return keras.saving.load_model((copy or saved.model).absolute(), compile=False, safe_mode=True)
     except (OSError, ValueError, TypeError, BadZipFile) as error:
         raise damaged(saved.model, error) from error
@@ -69,3 +69,8 @@ def load_scorer(saved: SavedRun, copy: Path | None = None) -> Scorer:
 
 def _mean(tensors: list[Tensor]) -> Tensor:
     return ops.mean(ops.stack(tensors), axis=0)
+
+
+def agree(gaps: Sequence[float]) -> bool:
+    """Of only a few recordings, one may be beyond CLOSE."""
+    return sum(not gap <= CLOSE for gap in gaps) <= max(1, len(gaps) / 20) and all(gap <= FARTHEST for gap in gaps)

@@ -1,1 +1,1 @@
-"""Pretrained models, from a Hugging Face name or a folder."""
+"""Pretrained speech and text encoders, from a Hugging Face name or a folder."""

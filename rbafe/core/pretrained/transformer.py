@@ -6,22 +6,45 @@ checkpoint's epsilon, and none reads timm's DeiT checkpoints.
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
-from itertools import accumulate
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import keras
 import numpy as np
 
-from rbafe.core.errors import InputError
-from rbafe.core.loops import STATIC_SHAPES, Tensor
-from rbafe.core.pretrained.blocks import BlockParts, Packing, run_block
+from rbafe.core.backend.layers import ConfigurableLayer
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.utils.errors import InputError
 
 Weights = Mapping[str, np.ndarray]
 RANDOM_SHAPE = {"width": 32, "depth": 1, "heads": 2, "mlp_width": 64, "epsilon": 1e-6, "dropout": 0.0}
 
 
-class Transformer(keras.layers.Layer):
+class BlockParts(NamedTuple):
+    """The name of each part of a block."""
+
+    query: str
+    key: str
+    value: str
+    attention_output: str
+    attention_norm: str
+    mlp_norm: str
+    mlp_input: str
+    mlp_output: str
+
+
+IN_KERAS_HUB = BlockParts(
+    query="query",
+    key="key",
+    value="value",
+    attention_output="attention_output",
+    attention_norm="self_attention_layer_norm",
+    mlp_norm="feedforward_layer_norm",
+    mlp_input="feedforward_intermediate_dense",
+    mlp_output="feedforward_output_dense",
+)
+
+
+class Transformer(ConfigurableLayer):
     """The blocks and the one outer normalisation of an encoder.
 
     Kernels start at zero, since a loader or a saved model always fills them and drawing them would take seconds.
@@ -62,31 +85,30 @@ class Transformer(keras.layers.Layer):
 
     def run_blocks(self, sequences: Tensor, padding_mask: Tensor = None, *, training: bool = False) -> list[Tensor]:
         """The output of each block, (batch, n, width) like the input."""
-        if STATIC_SHAPES:  # There is no leaving padding out, and XLA chooses the products' layouts itself.
-            options = {"padding_mask": padding_mask, "training": training}
-            return list(accumulate(self.blocks, lambda rows, block: block(rows, **options), initial=sequences))[1:]
-        packing = Packing(sequences, padding_mask)
-        drop = partial(self.embedding_dropout, training=training)  # Every dropout has the same rate.
-        states = [packing.pack(sequences)]
+        states = [sequences]
         for block in self.blocks:
-            states.append(run_block(block, states[-1], packing, drop))
-        return [packing.unpack(state) for state in states[1:]]
-
-    def get_config(self) -> dict[str, Any]:
-        names = ("width", "depth", "heads", "mlp_width", "epsilon", "dropout")
-        return super().get_config() | {name: getattr(self, name) for name in names}
+            states.append(block(states[-1], padding_mask=padding_mask, training=training))
+        return states[1:]
 
 
-def fill(layer: keras.layers.Layer, weights: Weights, modules: Sequence[str]) -> None:
-    """Give a layer the weight and bias of each named PyTorch module, in order."""
-    arrays = [weights[f"{module}.{part}"].T for module in modules for part in ("weight", "bias")]
-    for variable, array in zip(layer.weights, arrays, strict=True):
-        variable.assign(array.reshape(variable.shape))
+class SpeechEncoder(Transformer):
+    """Samples at 16 kHz in; a list of depth + 1 states, each (samples / samples_per_state, width), out."""
+
+    samples_per_state: ClassVar[int]
 
 
-def fill_blocks(encoder: Transformer, weights: Weights, prefix: str, names: BlockParts[str]) -> None:
+def fill(variables: Sequence[keras.Variable], weights: Weights, module: str) -> None:
+    """Give a dense or a normalising layer's two variables the weight and bias of a PyTorch module."""
+    for variable in variables:
+        array = weights[f"{module}.{'bias' if variable.name in ('bias', 'beta') else 'weight'}"]
+        variable.assign(array.T.reshape(variable.shape))
+
+
+def fill_blocks(encoder: Transformer, weights: Weights, prefix: str, names: BlockParts) -> None:
     for index, block in enumerate(encoder.blocks):
-        fill(block, weights, [f"{prefix}.{index}.{name}" for name in names])
+        for own, name in zip(IN_KERAS_HUB, names, strict=True):
+            first, second = (variable for variable in block.weights if f"/{own}/" in variable.path)
+            fill([first, second], weights, f"{prefix}.{index}.{name}")
 
 
 def fill_randomly(encoder: Transformer) -> None:
@@ -114,7 +136,7 @@ def shape_from_config(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def refusing_misfits(model: str, example: str) -> Iterator[None]:
+def checkpoint_errors(model: str, example: str) -> Iterator[None]:
     """Turn a checkpoint that lacks a tensor or a setting, or has the wrong shapes, into one short message."""
     try:
         yield

@@ -1,29 +1,28 @@
 """Whisper's encoder, from a waveform at 16 kHz to the states of every layer."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
-from rbafe.core.pretrained.blocks import BlockParts, gelu
-from rbafe.core.pretrained.checkpoint import read_config, read_weights
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.config.settings import SPEECH_ENCODER_RATE
+from rbafe.core.pretrained.checkpoint import read_weights
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
-    Transformer,
+    BlockParts,
+    SpeechEncoder,
     fill,
     fill_blocks,
     fill_randomly,
-    refusing_misfits,
 )
-from rbafe.core.settings import RANDOM, SPEECH_ENCODER_RATE
 from rbafe.core.signal.framing import Chunk
 from rbafe.core.signal.spectrum import LogMel
 
 WINDOW, HOP = 400, 160
 STRIDES = (1, 2)
-SAMPLES_PER_STATE = 2 * HOP
 POSITIONS = 1500  # 30 s
 FLOOR_DB, RANGE_DB = -100.0, 80.0
 
@@ -40,11 +39,13 @@ _BLOCK = BlockParts(
 
 
 @keras.saving.register_keras_serializable(package="rbafe")
-class WhisperEncoder(Transformer):
+class WhisperEncoder(SpeechEncoder):
     """Up to 30 s of samples in; a list of depth + 1 states, each (samples / 320, width), out.
 
     They are transformers' `hidden_states`: the input to each block, then the normalised output. Nothing is padded.
     """
+
+    samples_per_state = 2 * HOP
 
     def __init__(self, *, bands: int, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
@@ -69,40 +70,36 @@ class WhisperEncoder(Transformer):
         for convolution, stride in zip(self.convolutions, STRIDES, strict=True):
             threes = ops.arange(0, ops.shape(rows)[1], stride, dtype="int32")[:, None] + np.arange(3, dtype="int32")
             neighbours = ops.take(ops.pad(rows, [[0, 0], [1, 1], [0, 0]]), threes, axis=1)
-            rows = gelu(convolution(ops.reshape(neighbours, (1, -1, 3 * rows.shape[2]))))
+            rows = ops.gelu(convolution(ops.reshape(neighbours, (1, -1, 3 * rows.shape[2]))), approximate=False)
         rows += ops.convert_to_tensor(self.positions)[: ops.shape(rows)[1]]
         states = [rows, *self.run_blocks(rows)]
         return [state[0] for state in (*states[:-1], self.norm(states[-1]))]
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"bands": self.bands}
+
+def random_whisper() -> WhisperEncoder:
+    encoder = WhisperEncoder(bands=80, **RANDOM_SHAPE | {"depth": 2})
+    fill_randomly(encoder)
+    return encoder
 
 
-def load_whisper_encoder(model: str) -> WhisperEncoder:
-    """From a Hugging Face name or a folder, or a tiny untrained one for "random"."""
-    if model == RANDOM:
-        encoder = WhisperEncoder(bands=80, **RANDOM_SHAPE | {"depth": 2})
-        fill_randomly(encoder)
-        return encoder
-    config = read_config(model)
-    with refusing_misfits(model, "openai/whisper-tiny"):
-        if config.get("model_type") != "whisper" or config.get("activation_function", "gelu") != "gelu":
-            raise ValueError("it is not a Whisper in the format of transformers")
-        encoder = WhisperEncoder(
-            bands=config["num_mel_bins"],
-            width=config["d_model"],
-            depth=config["encoder_layers"],
-            heads=config["encoder_attention_heads"],
-            mlp_width=config["encoder_ffn_dim"],
-            epsilon=1e-5,
-            dropout=0.0,
-        )
-        weights = {key.removeprefix("model."): value for key, value in read_weights(model).items()}
-        # Whisper's keys have no bias.
-        weights |= {f"encoder.layers.{n}.{_BLOCK.key}.bias": np.zeros(encoder.width) for n in range(encoder.depth)}
-        for number, convolution in enumerate(encoder.convolutions, 1):
-            fill(convolution, weights, [f"encoder.conv{number}"])
-        encoder.positions.assign(weights["encoder.embed_positions.weight"])
-        fill(encoder.norm, weights, ["encoder.layer_norm"])
-        fill_blocks(encoder, weights, "encoder.layers", _BLOCK)
+def load_whisper(model: str, config: Mapping[str, Any]) -> WhisperEncoder:
+    if config.get("activation_function", "gelu") != "gelu":
+        raise ValueError(f"its activation is {config['activation_function']}, not gelu")
+    encoder = WhisperEncoder(
+        bands=config["num_mel_bins"],
+        width=config["d_model"],
+        depth=config["encoder_layers"],
+        heads=config["encoder_attention_heads"],
+        mlp_width=config["encoder_ffn_dim"],
+        epsilon=1e-5,
+        dropout=0.0,
+    )
+    weights = {key.removeprefix("model."): value for key, value in read_weights(model).items()}
+    # Whisper's keys have no bias.
+    weights |= {f"encoder.layers.{n}.{_BLOCK.key}.bias": np.zeros(encoder.width) for n in range(encoder.depth)}
+    for number, convolution in enumerate(encoder.convolutions, 1):
+        fill(convolution.weights, weights, f"encoder.conv{number}")
+    encoder.positions.assign(weights["encoder.embed_positions.weight"])
+    fill(encoder.norm.weights, weights, "encoder.layer_norm")
+    fill_blocks(encoder, weights, "encoder.layers", _BLOCK)
     return encoder

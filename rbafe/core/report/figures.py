@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import confusion_matrix, roc_curve
 
+from rbafe.core.data.task import Task
 from rbafe.core.evaluation.intervals import Estimate
 from rbafe.core.evaluation.metrics import confidence_bins
 from rbafe.core.evaluation.predictions import per_class
-from rbafe.core.task import Task
 
 # Okabe and Ito's colours, which stay distinct with colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -70,7 +70,7 @@ def confusion_figure(rows: pd.DataFrame, task: Task) -> Figure:
     indices, names = range(len(task.classes)), [label(name) for name in task.classes]
     counts = confusion_matrix(rows.truth.astype(int), rows.prediction.astype(int), labels=indices) / rows.seed.nunique()
     side = min(2.6 + 0.4 * len(names), 9)
-    figure, axes = new_axes("The model's answer", "Truth", size=(side + 0.6, side))
+    figure, axes = new_axes("Predicted", "Observed", size=(side + 0.6, side))
     axes.pcolormesh(indices, indices, counts, cmap="Blues", vmin=0)
     axes.set_xticks(indices, names, rotation=45 * (sum(map(len, names)) > 24))
     axes.set_yticks(indices, names)
@@ -82,7 +82,7 @@ def confusion_figure(rows: pd.DataFrame, task: Task) -> Figure:
 
 
 def scatter_figure(rows: pd.DataFrame, task: Task, *, same_scale: bool) -> Figure:
-    figure, axes = new_axes(f"True {task.scale or task.target}", "The model's answer")
+    figure, axes = new_axes(f"Observed {task.scale or task.target}", "Predicted")
     if same_scale:
         ends = [rows.truth.min(), rows.truth.max()]
         axes.plot(ends, ends, **GUIDE)
@@ -90,9 +90,9 @@ def scatter_figure(rows: pd.DataFrame, task: Task, *, same_scale: bool) -> Figur
     return figure
 
 
-def reliability_figure(rows: pd.DataFrame, task: Task, *, calibrated: bool) -> Figure:
-    """In the bins of ECE. A dot's area is its share of the rows."""
-    figure, axes = new_axes("Confidence", "Share that is right")
+def calibration_figure(rows: pd.DataFrame, task: Task, *, calibrated: bool) -> Figure:
+    """In the bins of ECE. A dot's area is its proportion of the rows."""
+    figure, axes = new_axes("Confidence", "Proportion that is right")
     axes.plot([1 / task.outputs, 1], [1 / task.outputs, 1], **GUIDE)
     for name, title in [("raw", "raw"), ("probabilities", "calibrated")][: 1 + calibrated]:
         confidence, correct, bins = confidence_bins(rows, task, name)

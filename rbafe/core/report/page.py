@@ -13,10 +13,10 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rbafe.core.files import make_private_folder, write_text
 from rbafe.core.report.template import FRAGMENT, PAGE
-from rbafe.core.spreadsheet import to_csv
-from rbafe.core.training.run_folder import FIGURES, REPORT, TABLES
+from rbafe.core.runs.folder import FIGURES, REPORT, TABLES
+from rbafe.core.utils.files import make_private_folder, write_text
+from rbafe.core.utils.spreadsheet import to_csv
 
 # From the root to the last separator, so that a file's own name stays.
 _FOLDERS = re.compile(r"(?<![\w<>/\\.)])(?:[A-Za-z]:|~|\\)?[\\/](?:[^\s\\/:\"<][^\\/:\"<\n]*(?<!\s)[\\/])+")
@@ -36,7 +36,7 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class Section:
-    """Its figure and table are saved under its heading. A blank line in `text` starts a paragraph."""
+    """Its figure and table are saved under its name. A blank line in `text` starts a paragraph."""
 
     heading: str
     text: str = ""
@@ -44,6 +44,11 @@ class Section:
     figure: Figure | None = None
     points: Sequence[str] = ()  # a list under the text
     folded: bool = False  # closed until the reader opens it
+    saved_as: str = ""  # where that differs from the heading
+
+    @property
+    def name(self) -> str:
+        return self.saved_as or re.sub(r"[^a-z0-9]+", "_", self.heading.lower()).strip("_")[:60]
 
 
 def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section]) -> Path:
@@ -52,7 +57,7 @@ def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section])
     remove_page(folder)
     shown, names = [], set()
     for number, section in enumerate(sections, 1):
-        name = file_name(section.heading)
+        name = section.name
         name = f"{name}_{number}" if not name or name in names else name
         names.add(name)
         table = image = None
@@ -73,10 +78,6 @@ def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section])
 def fragment(sections: Sequence[Section]) -> str:
     """The sections' text and tables as HTML for a notebook, in the notebook's own style."""
     return render(FRAGMENT, sections=sections)
-
-
-def file_name(heading: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "_", heading.lower()).strip("_")[:60]
 
 
 def remove_page(folder: Path) -> None:

@@ -7,26 +7,26 @@ from typing import Any
 
 import pandas as pd
 
-from rbafe.core.evaluation.controls import CONSTANT
-from rbafe.core.evaluation.intervals import RESAMPLES, show
+from rbafe.core.config.settings import Settings
+from rbafe.core.data.task import Task
+from rbafe.core.evaluation.baselines import CONSTANT
+from rbafe.core.evaluation.formatting import SYNTHETIC, metrics_table, tested_summary
+from rbafe.core.evaluation.intervals import RESAMPLES, format_estimate
 from rbafe.core.evaluation.metrics import BINS, LOWER_IS_BETTER, TITLES
 from rbafe.core.evaluation.permutation import PERMUTATIONS
-from rbafe.core.evaluation.predictions import per_session, scored
+from rbafe.core.evaluation.predictions import held_out_rows, per_session
 from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE, why_not_beaten
-from rbafe.core.evaluation.wording import SYNTHETIC, metrics_table, who_was_tested
-from rbafe.core.files import last_part
 from rbafe.core.report import figures
 from rbafe.core.report.page import Section, without_folders, write_page
-from rbafe.core.settings import Settings
-from rbafe.core.task import Task
-from rbafe.core.training.job import Job, run_name
+from rbafe.core.runs.job import Job, run_name
+from rbafe.core.utils.files import last_part
 
 Record = dict[str, Any]
 
 MOST_NOTES = 50
 MEANINGS = {
     "auc": "AUC is how often a case is ranked above a non-case: 0.5 is chance, and 1 is perfect.",
-    "uar": "UAR is the share of each class that is recognised, averaged over the classes.",
+    "uar": "UAR is the proportion of each class that is recognised, averaged over the classes.",
     "ece": f"ECE and ACE, both with {BINS} bins, say how far the probabilities are from the rates that they claim; "
     "0 is best, and small test sets inflate both. Raw is before any calibration.",
     "rmse": "RMSE and MAE are typical errors in the scale's own points, so lower is better.",
@@ -48,28 +48,28 @@ def write_report(folder: Path, record: Record, rows: pd.DataFrame, job: Job) -> 
         Section("Verdict", SYNTHETIC * record["synthetic"], points=verdict["reasons"]),
         _data(record, job),
         _metrics(record),
-        _controls(record),
+        _baselines(record),
         *_groups(record),
-        *_answers(record, scored(rows)),
+        *_answers(record, held_out_rows(rows)),
         *_training(record["folds"]),
         _methods(record, job),
-        *_appendix(record, scored(rows), job),
+        *_appendix(record, held_out_rows(rows), job),
     ]
     title = f"{record['family']} on {run_name(job.settings)}{' (synthetic)' * record['synthetic']}: {task.target}"
     write_page(folder, title, verdict["headline"], sections)
 
 
-def illustrated(record: Record, rows: pd.DataFrame | None) -> Iterator[Section]:
+def sections_with_figures(record: Record, rows: pd.DataFrame | None) -> Iterator[Section]:
     """The sections that may have a figure. They need no more than a run's folder holds."""
     if "controls" in record:
-        yield _controls(record)
+        yield _baselines(record)
     if rows is not None:
-        yield from _answers(record, scored(rows))
+        yield from _answers(record, held_out_rows(rows))
     yield from _training(record["folds"])
 
 
 def predictors(record: Record) -> list[Record]:
-    """The model, and then the controls."""
+    """The model, and then the baselines."""
     model = {**record["verdict"], "title": "the model", "results": record["results"]["session"]}
     return [model, *record["controls"].values()]
 
@@ -77,7 +77,7 @@ def predictors(record: Record) -> list[Record]:
 def _data(record: Record, job: Job) -> Section:
     task = job.audit.task
     frame = pd.DataFrame({"speaker": job.speakers, "target": job.audit.targets})
-    frame["minutes"] = [fact.seconds / 60 for fact in job.audit.facts]
+    frame["minutes"] = [info.seconds / 60 for info in job.audit.audio_info]
     parts = {f'Class "{name}"': frame[frame.target == index] for index, name in enumerate(task.classes)}
     parts |= {"No label": frame[frame.target.isna()], "All": frame}
     table = pd.DataFrame(
@@ -108,39 +108,43 @@ def _with_bare_names(notes: list[str], paths: list[str]) -> list[str]:
 def _metrics(record: Record) -> Section:
     meanings = " ".join(text for name, text in MEANINGS.items() if name in record["results"]["session"])
     session = SESSIONS[record["tested"].get("unnamed_sessions")]
-    return Section("Metrics", f"{who_was_tested(record)} {session}\n\n{meanings}", metrics_table(record))
+    return Section("Metrics", f"{tested_summary(record)} {session}\n\n{meanings}", metrics_table(record))
 
 
-def _controls(record: Record) -> Section:
-    verdict, controls = record["verdict"], record["controls"]
-    metric, names = verdict["metric"], list(controls[CONSTANT]["results"])
+def _baselines(record: Record) -> Section:
+    verdict, baselines = record["verdict"], record["controls"]
+    metric, names = verdict["metric"], list(baselines[CONSTANT]["results"])
     table = pd.DataFrame(
         {
             "Predictor": each["title"],
-            **{TITLES[name]: show(each["results"][name]) for name in names},
+            **{TITLES[name]: format_estimate(each["results"][name]) for name in names},
             "Beats chance": ("yes" if each["beats_chance"] else "no")
             + ("" if each["p_value"] is None else f", p = {each['p_value']:.2g}")
             + (f", but {failed}" if (failed := why_not_beaten(each, metric)) else ""),
-            f"Model's {TITLES[metric]} minus this": show(gap, signed=True)
+            f"Model's {TITLES[metric]} minus this": format_estimate(gap, signed=True)
             if (gap := each.get("model_minus_control"))
             else "",
         }
         for each in predictors(record)
     )
     estimates = {each["title"]: each["results"][metric] for each in predictors(record)}
-    chance = CHANCE.get(metric, controls[CONSTANT]["results"][metric]["value"])
+    chance = CHANCE.get(metric, baselines[CONSTANT]["results"][metric]["value"])
     axis = f"{TITLES[metric]} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
     text = (
-        "Each control is a simple predictor that is given only what its name says, and is scored per session on the "
-        "same speakers as the model. If one that hears neither voice nor words beats chance, the data hold a shortcut "
+        "Each baseline is a simple predictor that is given only what its name says, and is scored per session on the "
+        "same speakers as the model. If one that hears neither voice nor words beats chance, the data hold a confound "
         "that the model may have taken. The dotted line is chance."
     )
-    return Section("Controls", text, table, figures.interval_figure(estimates, axis, chance))
+    return Section("Baselines", text, table, figures.interval_figure(estimates, axis, chance), saved_as="controls")
 
 
 def _groups(record: Record) -> Iterator[Section]:
     rows = [
-        {"Group": name, "Speakers": group["speakers"], **{TITLES[k]: show(v) for k, v in group["results"].items()}}
+        {
+            "Group": name,
+            "Speakers": group["speakers"],
+            **{TITLES[k]: format_estimate(v) for k, v in group["results"].items()},
+        }
         for name, group in record["groups"].items()
     ]
     if rows:
@@ -155,19 +159,22 @@ def _answers(record: Record, rows: pd.DataFrame) -> Iterator[Section]:
     sessions = per_session(rows, task, vote=record.get("pooling") == "vote")
     if not task.classes:
         figure = figures.scatter_figure(sessions, task, same_scale="rmse" in measured)
-        yield Section("Answers against the truth", "A dot for each session and seed.", figure=figure)
+        text = "A dot for each session and seed."
+        yield Section("Predicted against observed", text, figure=figure, saved_as="answers_against_the_truth")
         return
     text = "The nearer a curve comes to the top left corner, the better. The dotted line is chance."
-    yield Section("ROC", text, figure=figures.roc_figure({"per session": sessions, "per recording": rows}, task))
+    curves = {"per session": sessions, **({"per recording": rows} if len(rows) > len(sessions) else {})}
+    yield Section("ROC", text, figure=figures.roc_figure(curves, task))
     if "uar" in measured:
-        text = "Sessions by their true class and the model's answer, averaged over seeds."
+        text = "Sessions by their observed and predicted class, averaged over seeds."
         yield Section("Confusion", text, figure=figures.confusion_figure(sessions, task))
         calibrated = abs(measured["ece"]["value"] - measured["ece_raw"]["value"]) > 1e-5
         text = (
             "When the model is this sure of a recording, how often is it right? Dots below the dotted line mean "
             "overconfidence, and larger dots hold more recordings."
         )
-        yield Section("Reliability", text, figure=figures.reliability_figure(rows, task, calibrated=calibrated))
+        figure = figures.calibration_figure(rows, task, calibrated=calibrated)
+        yield Section("Calibration", text, figure=figure, saved_as="reliability")
 
 
 def _training(folds: list[Record]) -> Iterator[Section]:
@@ -186,7 +193,7 @@ def _training(folds: list[Record]) -> Iterator[Section]:
 def _methods(record: Record, job: Job) -> Section:
     settings, folds = job.settings, record["folds"]
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
-    network = job.family.describe(settings.without_folders())
+    network = job.spec.describe(settings.without_folders())
     text = f"Audio was brought to {settings.sample_rate:,} Hz. The network was {network}. "
     if revisions := record.get("encoder_revisions"):
         text += f"The encoders were {', '.join(f'{name} at {commit}' for name, commit in revisions.items())}. "
@@ -197,7 +204,7 @@ def _methods(record: Record, job: Job) -> Section:
         text += (
             f"In all, {len(folds)} network{'s were' if len(folds) > 1 else ' was'} trained on {record['device']} in "
             f"{record['precision']}, from seed {settings.seed}, {stopping}, and tested on "
-            f"{record['protocol']}. The controls were fitted on the same folds. "
+            f"{record['protocol']}. The baselines were fitted on the same folds. "
         )
         if settings.refit_epochs:
             text += f"Training ended with {settings.refit_epochs} more epochs, which included the validation speakers. "
@@ -218,7 +225,7 @@ def _methods(record: Record, job: Job) -> Section:
     else:
         text += "The model was not changed. "
         if job.plan.folds:
-            text += f"The controls had the advantage of being fitted on this corpus, in {job.plan.protocol}. "
+            text += f"The baselines had the advantage of being fitted on this corpus, in {job.plan.protocol}. "
     text += (
         f"A session's answer is the {settings.pooling if job.audit.task.classes else 'mean'} of its recordings'. "
         f"Intervals are widened percentile intervals from {RESAMPLES:,} resamples of speakers, paired for differences. "
@@ -233,7 +240,7 @@ def _linear_share(settings: Settings, folds: list[Record]) -> str:
         return f"{settings.linear_share:.0%} of each answer"
     shares = sorted(fold["linear_share"] for fold in folds if "linear_share" in fold)
     ends = " to ".join(dict.fromkeys(f"{share:.0%}" for share in shares[:1] + shares[-1:]))
-    return f"{ends or 'part'} of each answer, a share that was set on validation speakers"
+    return f"{ends or 'part'} of each answer, a proportion that was set on validation speakers"
 
 
 def _appendix(record: Record, rows: pd.DataFrame, job: Job) -> Iterator[Section]:

@@ -1,4 +1,4 @@
-"""Which stretches of a recording are sound, and which are pauses. It works on arrays and tensors alike."""
+"""Which segments of a recording are sound, and which are pauses. It works on arrays and tensors alike."""
 
 from typing import Any
 

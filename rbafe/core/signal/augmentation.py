@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 from scipy.signal import butter, sosfilt
 
-from rbafe.core.signal.noise import LOWEST_HZ, active_rms, at_levels, draws_for, in_room, noise_for
+from rbafe.core.signal.noise import LOWEST_HZ, active_rms, at_levels, in_room, noise_for, seeded_generator
 
 VERSION = 2  # Raise it with any change here, since the copies' features are cached.
 LONGEST_SECONDS = 60  # so that a corpus of interviews does not fill the cache several times over
@@ -21,7 +21,7 @@ def augmented(signal: np.ndarray, sample_rate: int, number: int, *, harsh: bool)
 
     `harsh` copies, for an encoder that hears through more, have louder noise, gaps and telephone lines.
     """
-    random = draws_for(signal, f"copy {number}")
+    random = seeded_generator(signal, f"copy {number}")
     # From a random sample on, so that frames fall elsewhere.
     start = random.integers(1 + max(len(signal) - LONGEST_SECONDS * sample_rate, sample_rate // 40))
     copy = signal[start : start + LONGEST_SECONDS * sample_rate]

@@ -1,6 +1,6 @@
 """The speech activity detector behind trimming, level, pauses and pace.
 
-Loudness alone takes a click or a door for speech. So speech is found from its vowels: stretches with a gliding pitch,
+Loudness alone takes a click or a door for speech. So speech is found from its vowels: segments with a gliding pitch,
 near the speaker's usual pitch and level. Other sound counts only where it adjoins them, as consonants do.
 """
 
@@ -8,7 +8,7 @@ import math
 
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.flags import close_gaps, dilate, flag, smooth, sum_over_runs, weighted_quantile
 from rbafe.core.signal.framing import Speech, map_chunks
 from rbafe.core.signal.spectrum import decibels
@@ -30,7 +30,7 @@ BLOCK = 4096  # samples
 
 CONSONANT_SECONDS, GAP_SECONDS, ROUGH_GAP_SECONDS = 0.15, 0.3, 0.4  # The gaps are the longest within a phrase.
 WORD_SECONDS, PHRASE_SECONDS = 0.15, 0.6  # of vowels
-WORD_VOICING, WORD_SEMITONES = 0.75, 9  # the share of a word's power in its vowels; how far its pitch may stray
+WORD_VOICING, WORD_SEMITONES = 0.75, 9  # the proportion of a word's power in its vowels; how far its pitch may stray
 
 
 def detect_speech(waveform: Tensor, *, sample_rate: int, trim_db: float | None, reach: float) -> Speech:

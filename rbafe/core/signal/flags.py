@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 
 
 def flag(condition: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor, map_in_batches
+from rbafe.core.backend.loops import Tensor, map_in_batches
 
 CHUNK_SAMPLES = 2**19
 

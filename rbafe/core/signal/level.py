@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.activity import is_active
 from rbafe.core.signal.framing import Speech, map_chunks
 

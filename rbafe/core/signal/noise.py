@@ -28,13 +28,13 @@ def top_of_band(signal: np.ndarray, sample_rate: int) -> float:
     return float(frequencies[power >= power.max() * 10 ** (-BAND_DB / 10)].max())
 
 
-def draws_for(signal: np.ndarray, kind: str) -> np.random.Generator:
+def seeded_generator(signal: np.ndarray, kind: str) -> np.random.Generator:
     return np.random.default_rng([zlib.crc32(np.ascontiguousarray(signal).data), *kind.encode()])
 
 
 def noise_for(signal: np.ndarray, sample_rate: int, kind: str, recordings: Sequence[np.ndarray] = ()) -> np.ndarray:
     """Noise of a colour, or from one of `recordings`, as loud as the active speech and within its band."""
-    random, length = draws_for(signal, kind), min(len(signal), LOOP)
+    random, length = seeded_generator(signal, kind), min(len(signal), LOOP)
     frequencies = np.fft.rfftfreq(length, 1 / sample_rate)
     gain = (frequencies >= LOWEST_HZ) & (frequencies <= max(top_of_band(signal, sample_rate), 2 * LOWEST_HZ))
     if recordings:
@@ -57,5 +57,5 @@ def at_levels(signal: np.ndarray, noise: np.ndarray, levels: Sequence[float]) ->
 
 def in_room(signal: np.ndarray, responses: Sequence[np.ndarray]) -> np.ndarray:
     """Through one of the impulse responses, with no delay and at the same length."""
-    response = responses[int(draws_for(signal, "room").integers(len(responses)))]
+    response = responses[int(seeded_generator(signal, "room").integers(len(responses)))]
     return oaconvolve(signal, response)[np.abs(response).argmax() :][: len(signal)].astype("float32")

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.framing import Chunk, hann
 
 DELTA_REACH = 4  # frames on either side, for librosa's width of 9

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.signal.flags import flag
 from rbafe.core.signal.framing import Chunk, Speech, hann, map_chunks
 from rbafe.core.signal.spectrum import decibels

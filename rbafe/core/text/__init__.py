@@ -1,1 +1,1 @@
-"""Transcripts: who said which words."""
+"""Transcripts, transcription and language. Nothing here imports Keras."""

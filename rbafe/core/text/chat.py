@@ -7,9 +7,9 @@ from dataclasses import fields
 import langcodes
 import pylangacq
 
-from rbafe.core.errors import InputError
-from rbafe.core.recording import Span
+from rbafe.core.data.recording import Span
 from rbafe.core.text.transcript import Participant, Transcript, Utterance
+from rbafe.core.utils.errors import InputError
 
 _CHAT_LINE = re.compile(r"^[ \t]*(?:@(?:UTF8|Begin)\s*$|@(?:ID|Participants|Languages):|\*\w+:(?!\*))", re.MULTILINE)
 _LANGUAGE = re.compile(r"^@(?:Languages|ID):\s*([a-z]{2,3})\b", re.MULTILINE)

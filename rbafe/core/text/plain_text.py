@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from rbafe.core.errors import InputError
-from rbafe.core.roles import NOT_SPEECH, is_diarizer_label, is_role, role_key
+from rbafe.core.data.roles import NOT_SPEECH, is_diarizer_label, is_role, role_key
 from rbafe.core.text.transcript import Transcript, Utterance
+from rbafe.core.utils.errors import InputError
 
 _CLOCK = r"\d{1,3}(?::\d\d){1,2}(?:[.,-]\d+)?"
 _TIMES = rf"[\[(#]?{_CLOCK}(?: *(?:-->|[-–,\t]) *{_CLOCK})?[\])#]?"

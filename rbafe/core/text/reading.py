@@ -6,14 +6,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from rbafe.core.errors import InputError
-from rbafe.core.files import decode_text
-from rbafe.core.memo import file_state
-from rbafe.core.recording import Recording
-from rbafe.core.roles import is_interviewer, is_participant
+from rbafe.core.data.recording import Recording
+from rbafe.core.data.roles import is_interviewer, is_participant
 from rbafe.core.text.chat import is_chat, parse_chat
 from rbafe.core.text.plain_text import parse_plain_text
 from rbafe.core.text.transcript import Transcript
+from rbafe.core.utils.disk_cache import file_state
+from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.files import decode_text
 
 SUFFIXES = (".cha", ".txt")
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rbafe.core.recording import Span
-from rbafe.core.roles import find_participant, is_participant, role_key
+from rbafe.core.data.recording import Span
+from rbafe.core.data.roles import find_participant, is_participant, role_key
 
 
 @dataclass(frozen=True)

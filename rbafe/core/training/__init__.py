@@ -1,1 +1,1 @@
-"""From a checked corpus to a finished run."""
+"""Batches, the trainer, and the loop over folds."""

@@ -56,7 +56,9 @@ class Batches:
         def batches() -> Iterator[tuple[Windows, np.ndarray, np.ndarray]]:
             for number in epochs:
                 for windows, positions in self.epoch(number):
-                    yield windows, labels[positions], weights[positions]
+                    # Keras builds a model on the mean of several devices' batches, and a boolean mask has none.
+                    masks = {name: each.astype("int32") for name, each in windows.items() if each.dtype == bool}
+                    yield windows | masks, labels[positions], weights[positions]
 
         signature = tf.nest.map_structure(lambda array: tf.TensorSpec(array.shape, array.dtype), next(batches()))
         # Nothing here needs the tuner, and `fit` often ends by waiting out its sleep, which doubles up to a minute.

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from rbafe.core.files import written_whole
-from rbafe.core.loops import Tensor
+from rbafe.core.backend.loops import Tensor
 from rbafe.core.model.network import Network
+from rbafe.core.utils.files import atomic_write
 
 History = list[dict[str, float]]
 CHECKPOINT_VALUES = 60_000_000  # Each so many put a minute between checkpoints, so that writing them stays cheap.
 
 
-class Progress:
+class CheckpointManager:
     """A network's epochs so far and its best weights, taken up from `folder` and kept there."""
 
     def __init__(self, network: Network, folder: Path) -> None:
@@ -49,7 +49,7 @@ class Progress:
 
 def best_epoch(history: History, network: Network) -> int:
     """Counted from 1; 0 until one is fit to keep. Without early stopping, it is the last such."""
-    sound = [number for number, epoch in enumerate(history, 1) if not network.fault_in(epoch)]
+    sound = [number for number, epoch in enumerate(history, 1) if not network.epoch_problem(epoch)]
     if sound and network.settings.patience and "validation_loss" in history[0]:
         return min(sound, key=lambda number: history[number - 1]["validation_loss"])
     return max(sound, default=0)
@@ -61,7 +61,7 @@ def copy_variables(source: Network, target: Network) -> None:
 
 
 def save_variables(path: Path, variables: Sequence[Tensor], record: Any = None) -> None:
-    with written_whole(path) as partial:
+    with atomic_write(path) as partial:
         np.savez(partial, *variables, record=json.dumps(record))
 
 

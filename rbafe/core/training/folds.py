@@ -1,30 +1,34 @@
 """Training and scoring the folds of a plan, keeping each one as it finishes."""
 
 import json
+import random
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
-from rbafe.core.backend import dtype_policy
-from rbafe.core.cache import Features
-from rbafe.core.files import write_text
+from rbafe.core.backend.startup import dtype_policy
+from rbafe.core.backend.tracing import predict_entries, trace_on_features
+from rbafe.core.data.splits import Fold
+from rbafe.core.model.calibration import enough_to_calibrate, fit_calibration, fit_mixing_weight, fit_rescaling
 from rbafe.core.model.examples import Examples
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
 from rbafe.core.model.scorer import Scorer
-from rbafe.core.model.tracing import answers_for, on_features
-from rbafe.core.progress import tell
-from rbafe.core.training.calibration import enough_to_calibrate, fit_calibration, fit_stretch
+from rbafe.core.runs.feature_cache import Features
+from rbafe.core.runs.job import Job
+from rbafe.core.runs.warm_start import require_same_model
 from rbafe.core.training.checkpoints import History, best_epoch, copy_variables, load_variables, save_variables
-from rbafe.core.training.share import fit_share
-from rbafe.core.training.splits import Fold
+from rbafe.core.training.resources import Resources
 from rbafe.core.training.trainer import Trainer
+from rbafe.core.utils.files import write_text
+from rbafe.core.utils.progress import log
+
+AfterFold = Callable[["FoldRunner", Fold], dict[str, Any]]
 
 
 @dataclass
@@ -44,7 +48,7 @@ class FoldRunner:
         *,
         keep: bool,
         title: str,
-        after_fold: Callable[["FoldRunner", Fold], dict[str, Any]] | None = None,
+        after_fold: AfterFold | None = None,
     ) -> dict[str, Any]:
         """The fold's record. Its `answers` are for the test recordings and then the unlabelled ones.
 
@@ -52,9 +56,9 @@ class FoldRunner:
         """
         finished, scratch = self.folder / f"{number}.json", self.folder / str(number)
         if finished.exists():
-            tell(f"{title}: already finished.")
+            log(f"{title}: already finished.")
         else:
-            tell(f"{title}: resuming." if (scratch / "checkpoint.npz").exists() else f"{title}: training.")
+            log(f"{title}: resuming." if (scratch / "checkpoint.npz").exists() else f"{title}: training.")
             scratch.mkdir(exist_ok=True)
             record = self._train(fold, scratch, title) | (after_fold(self, fold) if after_fold else {})
             answers = self._answers(self.examples.at(np.concatenate([fold.test, unlabelled])))
@@ -64,7 +68,7 @@ class FoldRunner:
         shutil.rmtree(scratch, ignore_errors=True)
         return json.loads(finished.read_text("utf-8"))
 
-    def kept_network(self, number: int) -> Network:
+    def saved_network(self, number: int) -> Network:
         network = self._build("float32")
         load_variables(self.folder / f"{number}.npz", network.weights)
         return network
@@ -73,7 +77,7 @@ class FoldRunner:
         train, validation = self.examples.at(fold.train), self.examples.at(fold.validation)
         seed = int(np.random.default_rng([fold.seed, *fold.name.encode()]).integers(2**31, size=fold.member + 1)[-1])
         trainer, network = self._trainer, self.network
-        keras.utils.set_random_seed(seed)
+        random.seed(seed)  # New layers draw their seeds from it.
         trainer.start_from(self._build("float32"))
         if self.trained:
             trainer.network.inherit(self.trained)
@@ -91,7 +95,7 @@ class FoldRunner:
             copy_variables(network, trainer.network)
             (folder := scratch / "refit").mkdir(exist_ok=True)
             record["refit"] = self._fit(known, None, seed=seed + 1, folder=folder, title=title)
-        network.fit_linear_path(known, self.trained)
+        network.fit_linear_probe(known, self.trained)
         return record | network.inspect(validation)
 
     def _fit(self, train: Examples, validation: Examples | None, **run: Any) -> History:
@@ -99,26 +103,26 @@ class FoldRunner:
         copy_variables(self._trainer.network, self.network)
         self.network.reestimate(train)
         if self.network.settings.calibrate and not self.network.task.classes:
-            self._undo_shrinkage(train)
+            self._rescale_scores(train)
         return history
 
-    def _undo_shrinkage(self, train: Examples) -> None:
+    def _rescale_scores(self, train: Examples) -> None:
         """One window says little, so its score stays near the mean. Averaging windows does not move it back out."""
-        scores = answers_for(self.parts, train.entries)["network"][:, 0]
-        self.network.rescale(*fit_stretch(scores, train.targets))
+        scores = predict_entries(self.parts, train.entries)["network"][:, 0]
+        self.network.rescale(*fit_rescaling(scores, train.targets))
 
     def _fit_on_validation(self, train: Examples, validation: Examples) -> dict[str, Any]:
-        """Set the linear path's share and the calibration, while no part of the model has learnt these speakers."""
+        """Set the linear probe's weight and the calibration, while no part of the model has learnt these speakers."""
         network, settings, classes = self.network, self.network.settings, len(self.network.task.classes)
         calibrates = (
             classes and settings.calibrate and enough_to_calibrate(validation.targets, validation.speakers, classes)
         )
         record: dict[str, Any] = {"calibrated": bool(calibrates)}
         if calibrates or settings.linear_share == "auto":
-            network.fit_linear_path(train, self.trained)
+            network.fit_linear_probe(train, self.trained)
         if settings.linear_share == "auto":
-            parts = answers_for(self.parts, validation.entries)
-            record["linear_share"] = fit_share(
+            parts = predict_entries(self.parts, validation.entries)
+            record["linear_share"] = fit_mixing_weight(
                 parts["network"], parts["linear"], validation.targets, validation.speakers
             )
             network.linear_share.assign(record["linear_share"])
@@ -130,7 +134,7 @@ class FoldRunner:
         return record
 
     def _answers(self, examples: Examples) -> dict[str, np.ndarray]:
-        return answers_for(self.answer, examples.entries)
+        return predict_entries(self.answer, examples.entries)
 
     def _build(self, precision: str) -> Network:
         with dtype_policy(precision):
@@ -147,8 +151,39 @@ class FoldRunner:
 
     @cached_property
     def answer(self) -> Callable[[Features], Features]:
-        return on_features(Scorer(self.front_end, [self.network], {}).answer)
+        return trace_on_features(Scorer(self.front_end, [self.network], {}).answer)
 
     @cached_property
     def parts(self) -> Callable[[Features], Features]:
-        return on_features(self.network.parts)
+        return trace_on_features(self.network.parts)
+
+
+def new_fold_runner(job: Job, precision: str, state: Path, resources: Resources) -> FoldRunner:
+    if job.warm_start:
+        require_same_model(
+            job.warm_start.saved, job.settings
+        )  # A study or a search changes settings after the job is made.
+    examples = replace(resources.features.examples, targets=job.targets)  # A search hides some.
+    return FoldRunner(
+        resources.front_end, partial(resources.build_network, job), examples, precision, state, resources.trained
+    )
+
+
+def train_folds(
+    job: Job, precision: str, state: Path, resources: Resources, *, keep: bool, after_fold: AfterFold | None = None
+) -> tuple[list[dict[str, Any]], list[Network]]:
+    """Each fold's record and, if they are to be kept, the networks of the first seed."""
+    folds = job.plan.folds
+    recipes = job.fold_settings or (job.settings,) * len(folds)
+    runner_for = lru_cache(1)(
+        lambda recipe: new_fold_runner(replace(job, settings=recipe), precision, state, resources)
+    )
+    kept = [number for number, fold in enumerate(folds) if keep and fold.seed == job.settings.seed]
+    records = []
+    for number, fold in enumerate(folds):
+        title = f"Model {number + 1} of {len(folds)} (fold {fold.name}, seed {fold.seed})"
+        runner = runner_for(recipes[number])
+        records.append(
+            runner.run(number, fold, job.plan.unlabelled, keep=number in kept, title=title, after_fold=after_fold)
+        )
+    return records, [runner_for(recipes[number]).saved_network(number) for number in kept]

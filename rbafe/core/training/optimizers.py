@@ -1,36 +1,10 @@
-"""Keras's Adam and loss scaling, each with one thing mended."""
-
-from typing import Any
+"""The loss and the optimiser, where Keras's own would be wrong on several devices."""
 
 import keras
 from keras import ops
 
-from rbafe.core.loops import Tensor
-from rbafe.core.training.replicas import sum_over_replicas
-
-
-class FusedAdam(keras.optimizers.Adam):
-    """The same update in TensorFlow's one kernel, where Keras's makes a dozen passes over every weight."""
-
-    def _distributed_tf_update_step(self, distribution: Any, grads_and_vars: Any, learning_rate: Tensor) -> None:
-        """The kernel's scalars take the learning rate's place. Made for each weight, they take seconds to trace."""
-        step = ops.cast(self.iterations + 1, "float32")
-        scalars = {"lr": learning_rate, "beta1": self.beta_1, "beta2": self.beta_2, "epsilon": self.epsilon}
-        scalars = {name: ops.convert_to_tensor(value, "float32") for name, value in scalars.items()}
-        scalars |= {f"{name}_power": scalars[name] ** step for name in ("beta1", "beta2")}
-        super()._distributed_tf_update_step(distribution, grads_and_vars, scalars)
-
-    def update_step(self, gradient: Tensor, variable: Tensor, scalars: dict[str, Tensor]) -> None:
-        import tensorflow as tf
-
-        index = self._get_variable_index(variable)
-        tf.raw_ops.ResourceApplyAdam(
-            var=variable.handle,
-            m=self._momentums[index].value.handle,
-            v=self._velocities[index].value.handle,
-            grad=tf.convert_to_tensor(gradient),
-            **scalars,
-        )
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.backend.replicas import sum_over_replicas
 
 
 class SharedLossScale(keras.optimizers.LossScaleOptimizer):
@@ -42,6 +16,15 @@ class SharedLossScale(keras.optimizers.LossScaleOptimizer):
 
 def optimizer_for(precision: str, weight_decay: float) -> keras.optimizers.Optimizer:
     """Only float16 needs its loss scaled: bfloat16 has the range of float32."""
-    adam = FusedAdam if keras.backend.backend() == "tensorflow" else keras.optimizers.Adam
-    optimizer = adam(weight_decay=weight_decay or None)
+    optimizer = keras.optimizers.Adam(weight_decay=weight_decay or None)
     return SharedLossScale(optimizer) if precision == "mixed_float16" else optimizer
+
+
+class RootMeanSquaredError(keras.losses.MeanSquaredError):
+    """The root is taken after the mean over the batch; taken before, it would be the absolute error."""
+
+    def __call__(self, truth: Tensor, prediction: Tensor, sample_weight: Tensor = None) -> Tensor:
+        # On several devices Keras gives each its proportion of the mean, and adds up their losses and their gradients.
+        share = super().__call__(truth, prediction, sample_weight)
+        root, devices = ops.sqrt(sum_over_replicas(share) + 1e-12), sum_over_replicas(ops.ones(()))
+        return root / devices + (share - ops.stop_gradient(share)) / (2 * root)

@@ -10,14 +10,13 @@ import numpy as np
 from keras import ops
 from tqdm import tqdm
 
-from rbafe.core.errors import DivergedError
+from rbafe.core.backend.replicas import strategy_for
 from rbafe.core.model.examples import Examples
 from rbafe.core.model.network import Network
 from rbafe.core.training.batches import Batches
-from rbafe.core.training.checkpoints import History, Progress, best_epoch, copy_variables
-from rbafe.core.training.losses import RootMeanSquaredError
-from rbafe.core.training.optimizers import optimizer_for
-from rbafe.core.training.replicas import strategy_for
+from rbafe.core.training.checkpoints import CheckpointManager, History, best_epoch, copy_variables
+from rbafe.core.training.optimizers import RootMeanSquaredError, optimizer_for
+from rbafe.core.utils.errors import DivergedError
 
 
 class Trainer:
@@ -42,10 +41,7 @@ class Trainer:
         if precision == "float32" and strategy.num_replicas_in_sync == 1:
             return cls(network)
         with strategy.scope():
-            twin = build(precision)
-            # It is built already. Keras would build it on the mean of the devices' batches, and fail on a mask.
-            twin._maybe_symbolic_build = lambda **_: None
-            return cls(twin)
+            return cls(build(precision))
 
     def start_from(self, untrained: Network) -> None:
         copy_variables(untrained, self.network)
@@ -59,7 +55,7 @@ class Trainer:
         """
         network, settings = self.network, self.network.settings
         epochs, patience = (settings.epochs, settings.patience) if validation else (settings.refit_epochs, None)
-        progress = Progress(network, folder)
+        progress = CheckpointManager(network, folder)
         history, batches = progress.history, Batches(network, train, seed, settings.min_steps)
 
         def finished() -> bool:
@@ -96,7 +92,7 @@ class Trainer:
                     ],
                 )
         if not best_epoch(history, network):
-            raise DivergedError(f"No epoch is fit to keep. In the last, {network.fault_in(history[-1])}.")
+            raise DivergedError(f"No epoch is fit to keep. In the last, {network.epoch_problem(history[-1])}.")
         progress.restore_best()
         return history
 

@@ -1,0 +1,1 @@
+"""TensorFlow's start-up, loops, tracing and devices."""

@@ -1,0 +1,69 @@
+"""Layers as functions of NumPy arrays, traced once for recordings of every length."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tqdm import tqdm
+
+from rbafe.core.audio.reading import ALIGNMENT
+from rbafe.core.backend.loops import Tensor
+from rbafe.core.runs.feature_cache import Features
+from rbafe.core.utils.disk_cache import CacheEntry
+
+
+def input_signature(dtype: tf.DType | str, *, reads_text: bool) -> dict[str, tf.TensorSpec]:
+    text = {"text": tf.TensorSpec([], tf.string, "text")} if reads_text else {}
+    return {"waveform": tf.TensorSpec([None], dtype, "waveform"), **text}
+
+
+def trace_on_waveforms(layer: Any, *, reads_text: bool) -> Callable[[np.ndarray, str | None], dict[str, np.ndarray]]:
+    """A front end or a Scorer as a function of one recording, traced once for every length."""
+
+    def graph(dtype: tf.DType) -> Any:
+        signature = input_signature(dtype, reads_text=reads_text)
+        return tf.function(lambda inputs: layer(inputs), input_signature=[signature], autograph=False)
+
+    graphs = {dtype: graph(dtype) for dtype in (tf.float32, tf.float16)}  # Each is traced on first use.
+
+    def run(waveform: np.ndarray, text: str | None = None) -> dict[str, np.ndarray]:
+        inputs = {"waveform": _shared_with_tensorflow(waveform), **({"text": text} if reads_text else {})}
+        return {name: np.asarray(value) for name, value in graphs[inputs["waveform"].dtype](inputs).items()}
+
+    return run
+
+
+def trace_on_features(answer: Callable[[dict[str, Tensor]], dict[str, Tensor]]) -> Callable[[Features], Features]:
+    """`Scorer.answer` for one recording's features. All must differ from the first it is given in length alone."""
+    graphs: list[Any] = []
+    first_call = threading.Lock()
+
+    def run(features: Features) -> Features:
+        with first_call:
+            if not graphs:
+                shapes = {name: tf.TensorSpec([None, *each.shape[1:]], each.dtype) for name, each in features.items()}
+                graphs.append(tf.function(answer, input_signature=[shapes], autograph=False))
+        return {name: np.asarray(value) for name, value in graphs[0](features).items()}
+
+    return run
+
+
+def predict_entries(answer: Callable[[Features], Features], entries: Sequence[CacheEntry]) -> Features:
+    """Several recordings' answers, as one array for each output."""
+    answers = [answer(entry.read()) for entry in tqdm(entries, "Scoring", disable=None, leave=False, delay=2)]
+    return {name: np.stack([each[name] for each in answers]) for name in (answers[0] if answers else ())}
+
+
+def _shared_with_tensorflow(waveform: np.ndarray) -> Tensor:
+    """Decoded audio is aligned so that it need not be copied: an hour of it takes 300 MB."""
+    flags = waveform.flags
+    if (
+        waveform.dtype in (np.float32, np.float16)
+        and flags.c_contiguous
+        and flags.writeable
+        and waveform.ctypes.data % ALIGNMENT == 0
+    ):
+        return tf.experimental.dlpack.from_dlpack(waveform.__dlpack__())
+    return tf.constant(waveform, tf.float32)

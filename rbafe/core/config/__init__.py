@@ -1,0 +1,1 @@
+"""Settings, limits, and what a model says of itself."""

@@ -1,0 +1,1 @@
+"""Recordings, speakers, turns, targets and splits."""

@@ -1,0 +1,1 @@
+"""A run before and after training: its job, cached features and folder."""

@@ -1,0 +1,1 @@
+"""Errors, files, tables' cells, progress, the disk cache and the model hub."""

@@ -1,0 +1,1 @@
+"""Whole tasks, from a job to a finished folder."""
