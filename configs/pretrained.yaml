@@ -1,8 +1,10 @@
-# Whisper's frozen encoder inside either model, with augmented copies and a linear probe over its pooled layers.
-speech_encoder: openai/whisper-tiny
+# Frozen encoders inside either model, with augmented copies and a linear probe stacked over their layers.
+speech_encoder: [openai/whisper-tiny, facebook/wav2vec2-base-960h]
+text_encoder: sentence-transformers/all-mpnet-base-v2
 sample_rate: 16000
 copies: 4
-linear_share: 0.8
+copy_seconds: 5
+linear_share: auto
 epochs: 8
 rbafe:
   min_steps: 1
@@ -10,9 +12,8 @@ rbafe:
   auxiliary_weight: 0
 dementia:
   patience: 3
-  text_encoder: sentence-transformers/all-MiniLM-L6-v2
   fine_tune: false
-  tokens: 128
+  tokens: 256
   width: 64
   context_residual: true
   batch_size: 16

@@ -8,7 +8,7 @@ from rbafe.core.utils.lazy import make_lazy
 
 if TYPE_CHECKING:
     from dementia import layers
-    from dementia.api import check, evaluate, load, train
+    from dementia.api import check, diarize, evaluate, load, measures, prepare, train
     from dementia.estimators import DementiaClassifier, DementiaRegressor
     from rbafe.core.api.result import Result, compare
     from rbafe.core.text.reading import read_transcript
@@ -22,9 +22,12 @@ __all__ = [
     "__version__",
     "check",
     "compare",
+    "diarize",
     "evaluate",
     "layers",
     "load",
+    "measures",
+    "prepare",
     "read_transcript",
     "train",
 ]

@@ -1,5 +1,6 @@
 """The dementia detector's network: any encoders that are fine-tuned, and the layers that fuse them."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -13,7 +14,7 @@ from dementia.settings import DementiaSettings
 from rbafe.core.backend.loops import STATIC_SHAPES, Tensor
 from rbafe.core.data.task import Task
 from rbafe.core.model.examples import Examples
-from rbafe.core.model.linear_probe import FeatureGroup
+from rbafe.core.model.format1_probes import BlendedPath, LinearPath
 from rbafe.core.model.network import Network
 from rbafe.core.pretrained import speech
 from rbafe.core.pretrained.bert import TextEncoder
@@ -21,8 +22,6 @@ from rbafe.core.utils.disk_cache import CacheEntry
 
 WINDOWS_AT_ONCE = 4
 SAMPLED_CROPS, CLUSTERED_CROPS = 128, 32  # The second may have to pass through an encoder.
-WORDS = FeatureGroup("text_summary")
-VIEWS_WITH_WORDS = ({speech.MOMENTS: 1.0, WORDS: 0.3}, {speech.MOMENTS: 0.3, WORDS: 1.0}, {WORDS: 1.0})
 
 
 @keras.saving.register_keras_serializable(package="dementia")
@@ -38,16 +37,17 @@ class DementiaNetwork(Network):
         task: Task,
         *,
         widths: dict[str, int],
-        statistics: dict[str, int],
+        statistics: dict[str, int] | None = None,
         text_encoder: TextEncoder | None = None,
         image_encoder: ImageEncoder | None = None,
         **kwargs: Any,
     ) -> None:
-        listens = speech.MOMENTS.name in statistics
-        views = (*speech.VIEWS, *(VIEWS_WITH_WORDS if "text" in widths else ())) if listens else ()
-        super().__init__(settings, task, statistics, views, **kwargs)
+        """Models of format 1 have `statistics`, the sizes of their probe's features, in place of `sources`."""
+        listens, format_1 = bool(settings.speech_encoder and settings.uses_audio), statistics is not None
+        probe = partial(BlendedPath if listens else LinearPath, task.outputs, statistics or {})
+        super().__init__(settings, task, format_1_probe=probe if format_1 else None, **kwargs)
         self.speech_mix = speech.LayerMix(widths["image"]) if listens else None
-        self.statistics = dict(statistics)
+        self.statistics = dict(statistics or {})
         self.widths, self.text_encoder, self.image_encoder = dict(widths), text_encoder, image_encoder
         self.detector = Detector(
             task.outputs,
@@ -112,5 +112,5 @@ class DementiaNetwork(Network):
 
     def get_config(self) -> dict[str, Any]:
         encoders = {"text_encoder": self.text_encoder, "image_encoder": self.image_encoder}
-        sizes = {"widths": dict(self.widths), "statistics": dict(self.statistics)}
+        sizes = {"widths": dict(self.widths)} | ({"statistics": dict(self.statistics)} if self.format_1 else {})
         return {**super().get_config(), **sizes, **keras.saving.serialize_keras_object(encoders)}

@@ -21,9 +21,6 @@ class DementiaSettings(TextSettings):
         "timm/deit_base_patch16_224.fb_in1k", description="A DeiT, ViT or DINOv2: a hub name, a folder or `random`."
     )
     fine_tune: bool = Field(True, description="Train the encoders too. Frozen, they run once and are cached.")
-    tokens: int = Field(512, ge=3, description="The paper's n. A longer transcript is read in windows of this length.")
-
-    modality: Literal["both", "text", "audio"] = Field("both", description="`text` is the paper's BERT baseline.")
     context: Literal["global", "deep", "deep_global", "none"] = Field("deep", description="The text's context.")
     context_layers: int | None = Field(
         None, ge=1, description="Their number: 1 global, 3 deep, 2 deep-global if unset."
@@ -36,13 +33,8 @@ class DementiaSettings(TextSettings):
     width: int | None = Field(None, ge=1, description="Project both modalities to this width; the text's if unset.")
 
     @property
-    def uses_text(self) -> bool:
-        return self.modality != "audio"
-
-    @property
     def encoders(self) -> list[str]:
-        listens = [self.speech_encoder or self.image_encoder] * (self.modality != "text")
-        return [self.text_encoder] * self.uses_text + listens
+        return super().encoders + [self.image_encoder] * (self.uses_audio and not self.speech_encoder)
 
     @property
     def gains_from_bfloat16(self) -> bool:
@@ -61,7 +53,7 @@ def _describe(settings: DementiaSettings) -> str:
     parts = [f"{settings.text_encoder} on the words"] * (settings.modality != "audio")
     sound = f"{settings.image_encoder} on the log-Mel spectrogram"
     if settings.speech_encoder:
-        sound = f"the frozen encoder of {settings.speech_encoder} on the sound"
+        sound = f"the frozen encoder of {' and '.join(settings.speech_encoders)} on the sound"
     parts += [sound] * (settings.modality != "text")
     text = f"{' and '.join(parts)}, {'fine-tuned' if settings.fine_tune else 'frozen'}"
     if settings.modality != "both":
@@ -70,4 +62,4 @@ def _describe(settings: DementiaSettings) -> str:
     return f"{text}, {transport} optimal transport (context: {settings.context}; fusion: {settings.fusion})"
 
 
-SPEC = ModelSpec("dementia", DementiaSettings, _describe, studies="dementia.studies")
+SPEC = ModelSpec("dementia", DementiaSettings, _describe, studies="dementia.studies", always_takes_text=True)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rbafe.core.config.settings import FRONT_END_SETTINGS
+from rbafe.core.workflows.studies.learning_curve import learning_curve as learning_curve
 from rbafe.core.workflows.studies.study import Arm, Study
 
 PERFORMANCE = ("precision", "recall", "f1_positive", "f1_macro", "accuracy", "specificity", "rmse", "mae")
@@ -27,7 +28,7 @@ def variants() -> Study:
 
 def _without_audio_encoders(front_end: Any) -> Any:
     shared = (*FRONT_END_SETTINGS, "tokenizer", "text_encoder")
-    return type(front_end)(**{name: getattr(front_end, name) for name in shared})
+    return type(front_end)(hears=False, **{name: getattr(front_end, name) for name in shared})
 
 
 def smoothing() -> Study:

@@ -8,7 +8,7 @@ from rbafe.core.utils.lazy import make_lazy
 
 if TYPE_CHECKING:
     from rbafe import layers
-    from rbafe.api import check, evaluate, load, train
+    from rbafe.api import check, diarize, evaluate, load, measures, prepare, train
     from rbafe.core.api.result import Result, compare
     from rbafe.core.audio.reading import load_audio
     from rbafe.estimators import RbafeClassifier, RbafeEmbedder, RbafeRegressor
@@ -23,11 +23,14 @@ __all__ = [
     "__version__",
     "check",
     "compare",
+    "diarize",
     "evaluate",
     "extract_features",
     "layers",
     "load",
     "load_audio",
+    "measures",
+    "prepare",
     "train",
 ]
 

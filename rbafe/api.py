@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _toolkit = Toolkit(SPEC)
 check, evaluate, train = _toolkit.check, _toolkit.evaluate, _toolkit.train
+prepare, diarize, measures = _toolkit.prepare, _toolkit.diarize, _toolkit.measures
 
 
 def load(run: str | os.PathLike[str], **settings: Any) -> "RbafeModel":

@@ -21,6 +21,10 @@ from rbafe.core.utils.progress import map_in_threads
 
 @preserve_global_state()
 def embeddings(scorer: Scorer, recordings: Sequence[AudioInput]) -> np.ndarray:
+    if scorer.settings.probe_only and not scorer.front_end.format_1:
+        raise InputError(
+            "This model is a linear probe alone, with no network to embed by; train with linear_share=auto."
+        )
     embed, rate = _embedder(scorer), scorer.settings.sample_rate
 
     def embed_one(recording: AudioInput) -> np.ndarray:
@@ -37,7 +41,7 @@ def _embedder(scorer: Scorer) -> Callable[[np.ndarray], np.ndarray]:
     """Each network has a space of its own, so an ensemble's embeddings are joined, not averaged."""
 
     def embed(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        features = scorer.front_end(inputs)
+        features = scorer.front_end.of_sound(inputs["waveform"])
         return {"embedding": ops.concatenate([network.embed(features) for network in scorer.networks])}
 
     graph = trace_on_waveforms(embed, reads_text=False)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.explain import explainer
+from rbafe.core.explain.words import WordExplainer
 from rbafe.core.runs.feature_cache import Features
 from rbafe.features import six, summary, summary_format1
 from rbafe.layers.lstm import GATES
@@ -25,21 +26,24 @@ FEATURES = {
     PAUSES: (np.r_[0:0], ("rhythm", "timing")),
 }
 SIX_KEYS = ("frames", "summary")
-ENCODER = "pretrained encoder"  # all other keys
+ENCODER = "pretrained encoder"
 GATE_WINDOWS = 64
 
 
-class Explainer(explainer.Explainer):
+class Explainer(WordExplainer):
     def findings(self) -> dict[str, Any]:
-        time = self.time()
-        strongest = time.iloc[time.effect.abs().argmax()]
-        gates = self.gates((strongest.start + strongest.end) / 2) if self.settings.lstm else {}
-        return {"time": time, "features": self.feature_effects(), **gates}
+        found = super().findings()
+        if not self.settings.uses_audio:
+            return found
+        strongest = found["time"].iloc[found["time"].effect.abs().argmax()]
+        if self.settings.lstm and not self.settings.probe_only:
+            found |= self.gates((strongest.start + strongest.end) / 2)
+        return found | {"features": self.feature_effects()}
 
     def feature_effects(self) -> pd.DataFrame:
         names = [name for name, (columns, _) in FEATURES.items() if len(columns) or "summary" in self.means]
         names += [PAUSES] * (self.settings.mask_pauses and PAUSES not in names)
-        names += [ENCODER] * bool(self.features.keys() - set(SIX_KEYS))
+        names += [ENCODER] * bool(self.settings.speech_encoder)
         effects = [self.whole - self.value(self.without([name])) for name in explainer.with_progress(names)]
         table = pd.DataFrame({"feature": names, "effect": effects})
         return table.sort_values("effect", key=abs, ascending=False, ignore_index=True)
@@ -50,7 +54,7 @@ class Explainer(explainer.Explainer):
         layout = (summary_format1 if self.rescorer.scorer.networks[0].format_1 else summary).LAYOUT
         for name in names:
             if name == ENCODER:
-                for key in self.means.keys() - set(SIX_KEYS):
+                for key in (key for key in self.means if key.startswith("speech")):
                     features[key] = np.full_like(features[key], self.means[key])
                 continue
             columns, statistics = FEATURES[name]
@@ -72,8 +76,8 @@ class Explainer(explainer.Explainer):
         if network.speech_width:
             means["speech"] = network.speech_mix.mean.numpy()
         if path := network.linear_path:
-            ends = np.cumsum([self.features[key].shape[1] for key in path.names])
-            means |= dict(zip(path.names, np.split(path.mean.numpy(), ends), strict=False))
+            keys, sizes = zip(*path.sizes, strict=True)
+            means |= dict(zip(keys, np.split(path.means(self.speech_task), np.cumsum(sizes)), strict=False))
         return means
 
     def gates(self, focus: float) -> dict[str, Any]:

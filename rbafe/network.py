@@ -1,5 +1,6 @@
 """RBA-FE's network: a T-CNN, attention and a Bi-LSTM with spiking gates."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -9,6 +10,7 @@ from keras import layers, ops
 from rbafe.core.backend.loops import Tensor
 from rbafe.core.data.task import Task
 from rbafe.core.model.examples import Examples
+from rbafe.core.model.format1_probes import BlendedPath, LinearPath
 from rbafe.core.model.network import Network, weighted_mean
 from rbafe.core.model.scaling import fit_scaling, scaled
 from rbafe.core.pretrained import speech
@@ -20,7 +22,6 @@ from rbafe.layers.augment import Augment
 from rbafe.layers.auxiliary import AuxiliaryHead
 from rbafe.layers.neurons import NEURONS
 from rbafe.settings import RbafeSettings
-from rbafe.views import VIEWS, VIEWS_WITH_ENCODER
 from rbafe.windows import Windowing
 
 SAMPLED_CROPS, WATCHED_CROPS = 512, 16  # enough for means and deviations; for a gate's firing rate
@@ -34,15 +35,10 @@ class RBAFE(Network):
     settings_type = RbafeSettings
     windows_at_once = 64
 
-    def __init__(
-        self, settings: RbafeSettings, task: Task, *, speech_width: int = 0, format_1: bool = False, **kwargs: Any
-    ) -> None:
-        """`speech_width` is that of the front end's encoder, if it has one. `format_1` has an older linear probe."""
-        statistics = {"summary": (summary_format1 if format_1 else summary).SIZE}
-        statistics |= speech.statistics_sizes(speech_width) if speech_width else {}
-        views = VIEWS_WITH_ENCODER if speech_width else () if format_1 else VIEWS
-        super().__init__(settings, task, statistics, views, **kwargs)
-        self.speech_width, self.format_1, self.windowing = speech_width, format_1, Windowing(settings)
+    def __init__(self, settings: RbafeSettings, task: Task, *, speech_width: int = 0, **kwargs: Any) -> None:
+        """`speech_width` is that of the front end's first speech encoder, if it has one."""
+        super().__init__(settings, task, **kwargs)
+        self.speech_width, self.windowing = speech_width, Windowing(settings)
         self.width = settings.filters + (settings.speech_units if speech_width else 0)
         self.mean, self.scale = self.fitted("mean", (six.COLUMNS,), 0.0), self.fitted("scale", (six.COLUMNS,), 1.0)
         self.augment = Augment(
@@ -220,8 +216,12 @@ class RBAFE(Network):
         return self.monitor.firing(self._attended(self._steps(self.sample(examples, crops), False), False))
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"speech_width": self.speech_width, "format_1": self.format_1}
+        return super().get_config() | {"speech_width": self.speech_width}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "RBAFE":
-        return super().from_config({"format_1": True, **config})
+    def from_config(cls, config: dict[str, Any], **further: Any) -> "RBAFE":
+        if "sources" in config:
+            return super().from_config(config)
+        width, outputs = config.get("speech_width"), len(config["task"]["classes"]) or 1
+        sizes = {"summary": summary_format1.SIZE} | (speech.sizes_in_format_1(width) if width else {})
+        return super().from_config(config, format_1_probe=partial(BlendedPath if width else LinearPath, outputs, sizes))

@@ -5,13 +5,19 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from rbafe.core.config.model_spec import ModelSpec
-from rbafe.core.config.settings import LinearShare, Settings, with_default
+from rbafe.core.config.settings import LinearShare, Modality, Settings, TextSettings, with_default
 
 Gate = Literal["arslif", "sigmoid", "soft_threshold", "lif", "target_rate_lif", "adex", "srm", "mat"]
 
 
-class RbafeSettings(Settings):
-    free_after_init = ("augmentation", "speech_dropout", "attention_dropout", "lstm_dropout")
+class RbafeSettings(TextSettings):
+    free_after_init = (
+        *TextSettings.free_after_init,
+        "augmentation",
+        "speech_dropout",
+        "attention_dropout",
+        "lstm_dropout",
+    )
     in_format_1 = Settings.in_format_1 | {
         "hop": 1024,
         "noise_floor_db": None,
@@ -23,6 +29,9 @@ class RbafeSettings(Settings):
         "lowest_threshold": None,
     }
 
+    modality: Modality = with_default("modality", "audio")
+    text_encoder: str = with_default("text_encoder", "sentence-transformers/all-mpnet-base-v2")
+    tokens: int = with_default("tokens", 256)
     copies: int = with_default("copies", 4)
     epochs: int = with_default("epochs", 10)
     patience: int | None = with_default("patience", None)
@@ -77,6 +86,10 @@ class RbafeSettings(Settings):
         return self.model_dump(include=names) | {"resistance": self.resistance or self.tau_mem}
 
     @property
+    def probe_only(self) -> bool:
+        return super().probe_only or not self.uses_audio
+
+    @property
     def gains_from_bfloat16(self) -> bool:
         return self.filters >= 64 and self.bin_stride is not None
 
@@ -84,15 +97,23 @@ class RbafeSettings(Settings):
     def _whole_segments(self) -> Self:
         if self.window % self.segment:
             raise ValueError(f"window ({self.window}) must be a multiple of segment ({self.segment})")
+        if self.modality == "both" and not self.linear_share:
+            raise ValueError("the words are read by the linear probe; set linear_share=auto or modality=audio")
         return self
 
 
 def _describe(settings: RbafeSettings) -> str:
+    words = f"the frozen encoder of {settings.text_encoder} on the words"
+    if not settings.uses_audio:
+        return f"a linear probe on {words}"
+    heard = [f"the frozen encoder of {name}" for name in settings.speech_encoders]
+    inputs = " and ".join(["six acoustic features", *heard, *[words] * settings.uses_text])
+    if settings.probe_only:
+        return f"a linear probe on {inputs}"
     parts = [f"a T-CNN of {settings.filters} filters{'' if settings.bin_stride else ' over time alone'}"]
     parts += [f"{settings.heads}-head attention"] * settings.attention
     parts += [f"a Bi-LSTM of {settings.units} units with {settings.gate} gates"] * settings.lstm
-    encoder = f" and the frozen encoder of {settings.speech_encoder}" if settings.speech_encoder else ""
-    return f"RBA-FE on six acoustic features{encoder}, in windows of {settings.window} frames: {', then '.join(parts)}"
+    return f"RBA-FE on {inputs}, in windows of {settings.window} frames: {', then '.join(parts)}"
 
 
 SPEC = ModelSpec("rbafe", RbafeSettings, _describe, studies="rbafe.studies.catalogue")

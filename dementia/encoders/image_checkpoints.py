@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rbafe.core.pretrained.checkpoint import read_weights
+from rbafe.core.pretrained.checkpoint import Checkpoint
 from rbafe.core.pretrained.transformer import BlockParts, Weights, shape_from_config
 from rbafe.core.utils.hub import read_config
 
@@ -58,9 +58,9 @@ def _bicubic(source: int, target: int) -> np.ndarray:
 def read_image_checkpoint(model: str) -> ImageCheckpoint:
     config = read_config(model)
     if config.get("model_type") in ("deit", "vit", "dinov2"):
-        return _from_transformers(config, read_weights(model))
+        return _from_transformers(config, Checkpoint(model))
     if config.get("architecture", "").startswith("deit_"):
-        return _from_timm(read_weights(model))
+        return _from_timm(Checkpoint(model))
     raise ValueError("it is not a DeiT, ViT or DINOv2")
 
 

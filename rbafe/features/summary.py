@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import accumulate, pairwise, starmap
 
+import numpy as np
 from keras import ops
 
 from rbafe.core.backend.loops import Tensor
@@ -61,6 +62,18 @@ def summarise(rows: Tensor, sample_rate: int, hop: int) -> Tensor:
         "loudness": loudness(envelope, sounding),
     }
     return concatenate_statistics(statistics, LAYOUT)
+
+
+def readable(statistics: np.ndarray) -> dict[str, float]:
+    (median, above, below, *_), pace = statistics[LAYOUT["pitch"]].tolist(), statistics[LAYOUT["timing"]].tolist()
+    return {
+        "Speech rate (syllables a second)": pace[0],
+        "Articulation rate (syllables a second)": pace[1],
+        "Time in pauses (%)": 100 * pace[4],
+        "Pauses a minute": 60 * pace[5],
+        "Median pitch (Hz)": six.LOWEST_HZ * 2 ** (median / 12) if median else np.nan,
+        "Pitch range (semitones)": float(np.expm1(above) + np.expm1(below)) if median else np.nan,
+    }
 
 
 def concatenate_statistics(statistics: Mapping[str, Tensor], layout: Mapping[str, slice]) -> Tensor:

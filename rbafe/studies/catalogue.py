@@ -1,4 +1,4 @@
-"""The four studies."""
+"""RBA-FE's studies."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rbafe.core.report.page import Section
+from rbafe.core.workflows.studies.learning_curve import learning_curve as learning_curve
 from rbafe.core.workflows.studies.study import Arm, ArmResult, Study
 from rbafe.studies.noise_evaluation import NoiseEvaluation
 from rbafe.studies.robustness import robustness_sections

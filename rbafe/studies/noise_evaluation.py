@@ -12,7 +12,7 @@ from rbafe.core.audio.reading import load_audio
 from rbafe.core.corpora.inputs import media_in
 from rbafe.core.data.recording import Source
 from rbafe.core.data.splits import Fold
-from rbafe.core.runs.feature_cache import Extraction, Features, cached_features
+from rbafe.core.runs.feature_cache import Extraction, Features, cached_features, is_of_text
 from rbafe.core.runs.job import Job
 from rbafe.core.signal.noise import COLOURS, at_levels, in_room, noise_for
 from rbafe.core.utils.disk_cache import CacheEntry
@@ -41,14 +41,17 @@ class NoiseEvaluation:
         self._entries: dict[int, CacheEntry] = {}
 
     def __call__(self, job: Job, runner: "FoldRunner", fold: Fold) -> dict[str, Any]:
+        if not job.settings.uses_audio:
+            raise InputError("The noise study needs a model that hears the voice; set modality=audio or both.")
         if not self._entries:
             self._entries = self._extract(job, runner)
-        answer, names = runner.answer, list(runner.examples.entries[0].read())
+        answer = runner.answer
 
         def under_each_condition(position: int) -> list[dict[str, np.ndarray]]:
-            entry = self._entries[position]
+            entry, clean = self._entries[position], runner.examples.entries[position].read()
+            names = [name for name in clean if name != "task" and not is_of_text(name)]
             return [
-                answer({name: entry.array(f"{number}/{name}") for name in names})
+                answer(clean | {name: entry.array(f"{number}/{name}") for name in names})
                 for number in range(len(self.conditions))
             ]
 
@@ -63,7 +66,8 @@ class NoiseEvaluation:
     def _extract(self, job: Job, runner: "FoldRunner") -> dict[int, CacheEntry]:
         from rbafe.core.backend.tracing import trace_on_waveforms
 
-        rate, features = job.settings.sample_rate, trace_on_waveforms(runner.front_end, reads_text=False)
+        rate = job.settings.sample_rate
+        features = trace_on_waveforms(lambda inputs: runner.front_end.of_sound(inputs["waveform"]), reads_text=False)
         noises, rooms = ([load_audio(path, sample_rate=rate) for path in paths] for paths in (self.noises, self.rooms))
 
         def corrupted(signal: np.ndarray) -> Iterator[np.ndarray]:
@@ -72,15 +76,15 @@ class NoiseEvaluation:
             if rooms:
                 yield in_room(signal, rooms)
 
-        def extract(signal: np.ndarray, _text: str | None) -> Features:
+        def extract(signal: np.ndarray) -> Features:
             versions = enumerate(features(each, None) for each in corrupted(signal))
             return {f"{number}/{name}": array for number, version in versions for name, array in version.items()}
 
         positions = np.unique(np.concatenate([fold.test for fold in job.plan.folds])).tolist()
-        extraction = Extraction(f"{runner.front_end.identity()} {self.identity}", extract)
+        extraction = Extraction(f"{runner.front_end.sound_identity()} {self.identity}", extract)
 
         def entry_of(position: int) -> tuple[int, CacheEntry]:
-            return position, cached_features([extraction], job.audit.corpus.recordings[position], None, rate)[0]
+            return position, cached_features([extraction], job.audit.corpus.recordings[position], rate)[0]
 
         return dict(map_in_threads(entry_of, positions, description="Features in noise"))
 

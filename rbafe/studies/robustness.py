@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rbafe.core.evaluation.intervals import Estimate, difference, format_estimate, measure
+from rbafe.core.evaluation.intervals import Estimate, EstimateCell, difference, measure
 from rbafe.core.evaluation.metrics import TITLES
 from rbafe.core.evaluation.predictions import aggregate, with_predictions
 from rbafe.core.report.figures import COLOURS as LINE_COLOURS
@@ -43,15 +43,15 @@ def robustness_sections(outcomes: Sequence[ArmResult]) -> list[Section]:
             line = {
                 "Condition": group,
                 "Model": name,
-                TITLES[main]: format_estimate(measure(rows, task, [main], **how)[main]),
+                TITLES[main]: EstimateCell(measure(rows, task, [main], **how)[main]),
             }
             if rows is not reference:
                 gap = difference(rows, reference, task, [main], **how)[main]
-                line |= {"Minus ARSLIF": format_estimate(gap, signed=True), "Finding": finding(gap, main)}
+                line |= {"Minus ARSLIF": EstimateCell(gap, signed=True), "Finding": finding(gap, main)}
             lines.append(line)
     everything = [
         {"Model": name, "Condition": kind, "Level (dB)": "" if level is None else f"{level:+}"}
-        | {TITLES[metric]: format_estimate(estimate) for metric, estimate in found.items()}
+        | {TITLES[metric]: EstimateCell(estimate) for metric, estimate in found.items()}
         for name, by_condition in estimates.items()
         for (kind, level), found in by_condition.items()
     ]

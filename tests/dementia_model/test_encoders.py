@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from dementia.encoders.image import load_image_encoder
 from rbafe.core.pretrained.bert import load_text_encoder
-from rbafe.core.pretrained.checkpoint import read_weights
+from rbafe.core.pretrained.checkpoint import Checkpoint
 from rbafe.core.text.vocabulary import MULTILINGUAL
 from rbafe.core.utils.errors import InputError
 from rbafe.core.utils.hub import find_file
@@ -108,7 +108,7 @@ def test_timms_layout_gives_the_same_deit(name, tmp_path):
         "layernorm_after": "norm2",
         "layernorm": "norm",
     }
-    weights = {key.split(".", 1)[1]: value for key, value in read_weights(str(tmp_path)).items()}
+    weights = {key.split(".", 1)[1]: value for key, value in Checkpoint(str(tmp_path)).items()}
     for old, new in renames.items():
         weights = {key.replace(old, new): value for key, value in weights.items()}
     for key in [key for key in weights if ".query." in key]:

@@ -10,7 +10,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rbafe.core.pretrained.tokenizer import load_tokenizer
+from rbafe.core.pretrained.tokenizers import load_tokenizer
 from rbafe.core.text import vocabulary as language
 from rbafe.core.text.vocabulary import MULTILINGUAL, SPECIAL_TOKENS, read_vocabulary
 from rbafe.core.utils.errors import InputError

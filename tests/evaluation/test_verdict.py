@@ -140,7 +140,7 @@ def test_heard_speakers_count_only_in_the_challenge_protocol(tmp_path, unheard):
 
 
 @pytest.mark.shared
-@pytest.mark.parametrize(("name", "shortcut"), [("voiced", "covariate:age"), ("speechocean", "duration")])
+@pytest.mark.parametrize(("name", "confound"), [("voiced", "covariate:age"), ("speechocean", "duration")])
 def test_the_known_shortcuts_of_real_corpora_are_named(shared, name, confound):
     job = prepare(SPEC, SPEC.settings(dataset=str(shared / name / "manifest.csv")))
     assert confound in verdict_on(job, np.random.default_rng(0).random(len(job.targets)))["shortcuts"]

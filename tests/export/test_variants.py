@@ -28,7 +28,7 @@ VARIANTS = [
 
 @pytest.mark.integration
 @pytest.mark.slow
-@pytest.mark.parametrize(("family", "config", "chosen", "task"), VARIANTS, ids=[str(each[2]) for each in VARIANTS])
+@pytest.mark.parametrize(("spec", "config", "chosen", "task"), VARIANTS, ids=[str(each[2]) for each in VARIANTS])
 def test_a_variant_passes_its_self_check(spec, config, chosen, task, tmp_path):
     keras.utils.set_random_seed(0)
     settings, model = resolve_settings(spec, config, chosen), spec.module("model")

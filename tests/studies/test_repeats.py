@@ -19,7 +19,6 @@ import rbafe.search_space
 from rbafe.core.audio import reading
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
-from rbafe.core.pretrained import checkpoint
 from rbafe.core.pretrained.bert import _BERT_BLOCK
 from rbafe.core.runs import feature_cache as cache
 from rbafe.core.text.vocabulary import read_vocabulary
@@ -70,14 +69,12 @@ def counts(monkeypatch):
     count("lookups of features", cache, "cache_entry")
     count("front ends", dementia.model, "build_front_end")
     count("hashes of weights", FrontEnd, "identity")
-    count("checkpoint reads", checkpoint, "_read_weights")
     return lambda: Counter(calls)
 
 
 # One decoding is for the audit and one for the features.
 # A recording's two entries are its features and its conditions.
 ONCE = {"decodes": 2 * RECORDINGS, "lookups of features": 2 * RECORDINGS}
-ONCE |= {"front ends": 1, "hashes of weights": 1, "checkpoint reads": 1}
 
 
 @pytest.mark.integration

@@ -26,7 +26,7 @@ def plan(study, folder, spec=rbafe.settings.SPEC, overwrite=False, **chosen):
 
 
 @pytest.mark.parametrize(
-    ("family", "study", "arms"),
+    ("spec", "study", "arms"),
     [
         (rbafe.settings.SPEC, catalogue.gates, 8),
         (rbafe.settings.SPEC, catalogue.noise, 5),

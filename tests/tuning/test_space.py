@@ -23,7 +23,7 @@ def read(text, folder, spec=rbafe.settings.SPEC, module=rbafe.search_space):
     return read_space(folder / "space.yaml", spec, module.SEARCHABLE)
 
 
-@pytest.mark.parametrize(("family", "module"), MODELS)
+@pytest.mark.parametrize(("spec", "module"), MODELS)
 def test_every_recipe_has_a_default_space_that_a_user_could_have_written(spec, module, tmp_path):
     names = [path.stem for path in CONFIGS.glob("*.yaml") if f"{spec.name}:" in path.read_text()]
     for name in [None, *names]:

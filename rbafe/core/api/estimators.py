@@ -37,8 +37,9 @@ NOT_FOR_ESTIMATORS = (
         "classes",
         "skip_unreadable",
         "covariates",
+        "groups",
     ),
-    *("repeats", "folds", "test_share", "score_on"),
+    *("repeats", "folds", "fold_by", "test_share", "score_on"),
 )
 
 

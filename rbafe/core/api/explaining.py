@@ -13,7 +13,7 @@ from tqdm import tqdm
 from rbafe.core.audio.reading import JOIN_SECONDS
 from rbafe.core.config.limits import MAX_HOURS
 from rbafe.core.config.settings import reads_words
-from rbafe.core.corpora.inputs import AudioInput, audio_inputs, error_naming
+from rbafe.core.corpora.inputs import AudioInput, error_naming
 from rbafe.core.data.recording import Recording, Span
 from rbafe.core.explain.destination import write_private
 from rbafe.core.explain.explainer import GRAIN, Explainer, Rescorer, even_segments
@@ -32,8 +32,8 @@ _rescorers: "WeakKeyDictionary[TrainedModel, Rescorer]" = WeakKeyDictionary()  #
 def explain(model: "TrainedModel", audio: Any, sample_rate: int | None, text: str | None) -> Explanation:
     if not isinstance(text, str | None):
         raise InputError("text= takes the recording's words as one string.")
-    single = isinstance(audio, str | os.PathLike | np.ndarray)
-    recordings = audio_inputs(audio, sample_rate, model.settings) if single else []
+    single = isinstance(audio, str | os.PathLike | np.ndarray | None)
+    recordings = model.inputs(audio, sample_rate, text) if single else []
     if len(recordings) != 1:
         raise InputError("explain takes one recording at a time; give one file, or one mono array.")
     (recording,), (text,) = recordings, model.texts_for(recordings, text)
@@ -62,7 +62,7 @@ def explain_to_page(model: "TrainedModel", recordings: Sequence[AudioInput], pat
 def explainer_for(model: "TrainedModel", prepared: "PreparedInput") -> Explainer:
     if model not in _rescorers:
         _rescorers[model] = Rescorer(model.scorer)
-    return model.spec.module("explain").Explainer(_rescorers[model], prepared.signal, prepared.text)
+    return model.spec.module("explain").Explainer(_rescorers[model], prepared.signal, prepared.text, prepared.task)
 
 
 def _explained(model: "TrainedModel", prepared: "PreparedInput", recording: AudioInput) -> Explanation:
@@ -70,7 +70,11 @@ def _explained(model: "TrainedModel", prepared: "PreparedInput", recording: Audi
     explainer = explainer_for(model, prepared)
     task = explainer.task
     prediction, probability = task.read(explainer.outputs)
-    found = explainer.findings() | {"level": _level(explainer.power)}
+    found = explainer.findings() | {"level": _level(explainer.power) if model.settings.uses_audio else pd.DataFrame()}
+    if ranges := model.about.get("usual", {}).get("measures"):
+        own = model.scorer.front_end.readable(explainer.features["summary"])
+        lines = [(name, own[name], *usual) for name, usual in ranges.items()]
+        found["measures"] = pd.DataFrame(lines, columns=["measure", "value", "low", "median", "high"])
 
     def seconds(samples: Any) -> np.ndarray:
         return in_file(np.asarray(samples) / model.settings.sample_rate, turns)

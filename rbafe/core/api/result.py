@@ -59,7 +59,7 @@ class Result(os.PathLike[str]):
     def predictions(self) -> pd.DataFrame:
         """predictions.csv. Ids and the names of classes are text."""
         table = pd.read_csv(self._absolute / PREDICTIONS, dtype=str, keep_default_na=False, na_values=[""])
-        text = ["path", "speaker", "fold", "session", "heard"]
+        text = ["path", "speaker", "fold", "session", "heard", "transcript", "task"]
         text += ["truth", "own_truth"] * bool(self.record["task"]["classes"])
         text += ["prediction"] * any(name.startswith("probability") for name in table)
         typed = {

@@ -2,21 +2,23 @@
 
 import importlib.util
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 
 from rbafe.core.api.check import Check
 from rbafe.core.backend.startup import import_keras, preserve_global_state
-from rbafe.core.config.loading import to_yaml
+from rbafe.core.config.loading import to_yaml, validate_settings
 from rbafe.core.config.model_spec import ModelSpec
+from rbafe.core.config.settings import TextSettings
 from rbafe.core.corpora.dataframes import as_manifest, settings_with_table, temporary_manifest
-from rbafe.core.corpora.inputs import audio_inputs
+from rbafe.core.corpora.inputs import audio_inputs, paths_in
+from rbafe.core.corpora.written_manifest import require_writable, with_relative_paths, write_manifest
 from rbafe.core.explain.destination import choose_page
 from rbafe.core.export.destination import check_destination
 from rbafe.core.runs.folder import MODEL, claimed_folder, remove_search
@@ -24,11 +26,14 @@ from rbafe.core.runs.job import prepare, run_name, run_settings
 from rbafe.core.runs.saved import SavedRun, open_run
 from rbafe.core.utils.errors import InputError
 from rbafe.core.utils.progress import log
+from rbafe.core.utils.spreadsheet import to_csv
+from rbafe.core.workflows import prepare as preparing
 from rbafe.core.workflows.tuning.plan import SearchConfig, claimed_tuned_folder, plan_searches
 from rbafe.core.workflows.tuning.space import search_space
 
 if TYPE_CHECKING:
     from rbafe.core.api.result import Result
+    from rbafe.core.workflows.diarize import Diarized
 
 Place: TypeAlias = str | os.PathLike[str]
 Dataset: TypeAlias = Place | pd.DataFrame
@@ -40,6 +45,82 @@ class Toolkit:
 
     spec: ModelSpec
     start: Callable[[], None] = import_keras
+
+    def prepare(
+        self,
+        folder: Place,
+        *,
+        table: Place,
+        speaker: str,
+        pattern: str | None = None,
+        session: str | None = None,
+        out: Place | None = None,
+        overwrite: bool = False,
+    ) -> preparing.Prepared:
+        """Join a folder of recordings to a study's sheet. See docs/interviews.md.
+
+        Args:
+            folder: Where the recordings are.
+            table: The sheet, CSV or XLSX, with a row per visit or per person.
+            speaker: Its column of people's ids.
+            pattern: A path under `folder` with fields, such as "{record_id}/{visit}/{task}.wav".
+            session: The column or field that names the visit.
+            out: The manifest to write, if any.
+            overwrite: Replace a manifest that is already there.
+        """
+        if out:
+            require_writable(Path(out), [table], option="--out", overwrite=overwrite)
+        prepared = preparing.prepare(Path(folder), Path(table), pattern, speaker, session)
+        if out:
+            write_manifest(Path(out), to_csv(with_relative_paths(prepared.table, Path(out).parent)))
+        return prepared
+
+    def diarize(
+        self,
+        audio: Any,
+        *,
+        out: Place,
+        interviewer: Place | Sequence[Place] = (),
+        models: Place | None = None,
+        overwrite: bool = False,
+    ) -> "Diarized":
+        """Find the participant's turns in interviews, and write them with a manifest and a page to check them by.
+
+        Args:
+            audio: A file, a folder or a manifest, or a list of them; or a pandas table.
+            out: The folder to write to.
+            interviewer: Recordings of interviewers who speak alone, if the corpus does not show who they are.
+            models: A folder with other models.
+            overwrite: Replace turns that are already there.
+        """
+        from rbafe.core.workflows.diarize import diarize
+
+        samples = [interviewer] if isinstance(interviewer, str | os.PathLike) else interviewer
+        return diarize(
+            audio, Path(out), list(map(Path, samples)), Path(models) if models else None, overwrite=overwrite
+        )
+
+    def measures(
+        self, audio: Any, *, out: Place | None = None, overwrite: bool = False, **settings: Any
+    ) -> pd.DataFrame:
+        """A row of voice, timing and word measures for each recording. See docs/measures.md.
+
+        Args:
+            audio: A file, a folder or a manifest, or a list of them; or a pandas table.
+            out: The CSV file to write, if any.
+            overwrite: Replace a table that is already there.
+            **settings: `participant`, `participant_only` or `language`.
+        """
+        from rbafe.core.workflows.measures import SETTINGS, measures
+
+        if out:
+            require_writable(Path(out), paths_in(audio), option="--out", overwrite=overwrite)
+        if unused := sorted(settings.keys() - set(SETTINGS)):
+            raise InputError(f'measures has no use for "{unused[0]}"; it takes {", ".join(SETTINGS)}.')
+        table = measures(audio, cast(TextSettings, validate_settings(self.spec, plain_values(settings))), self.start)
+        if out:
+            write_manifest(Path(out), to_csv(table))
+        return table
 
     def check(self, dataset: Dataset | None = None, *, config: Place | None = None, **settings: Any) -> Check:
         """Audit a corpus as `train` would, and return every problem and warning. The arguments are `train`'s."""
@@ -171,7 +252,7 @@ class Toolkit:
         from rbafe.core.workflows.studies.running import run_study
 
         # The linear probe is the same in every arm, and would hide their differences.
-        with _chosen(dataset, {"linear_share": 0, **settings}) as chosen:
+        with _chosen(dataset, settings if name == "learning_curve" else {"linear_share": 0, **settings}) as chosen:
             values = run_settings(self.spec, config, chosen).model_dump(mode="json", exclude_unset=True)
         paths = {option: Path(folder) for option, folder in (folders or {}).items()}
         request = StudyRequest(package=self.spec.name, name=name, options=paths, settings=values, folder=Path(out))

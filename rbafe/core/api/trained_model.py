@@ -2,33 +2,37 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rbafe.core.api.answers import Answered, answer_table
+from rbafe.core.audio.probing import content_hash
 from rbafe.core.audio.reading import count_tracks, on_unread_tracks
 from rbafe.core.backend.startup import preserve_global_state
+from rbafe.core.checks.leakage_guard import HASH_DIGITS
 from rbafe.core.checks.screening import screen
 from rbafe.core.config.settings import reads_words
 from rbafe.core.corpora.inputs import AudioInput, Waveform, audio_inputs, signal_of
+from rbafe.core.data.columns import NO_TASK, task_numbers
 from rbafe.core.data.recording import Recording
 from rbafe.core.model.predictor import Predictor
 from rbafe.core.model.scorer import Scorer
+from rbafe.core.runs.folder import read_record
 from rbafe.core.runs.saved import SavedRun, other_sources
 from rbafe.core.text.reading import Words
 from rbafe.core.text.vocabulary import require_language
 from rbafe.core.text.words import read_words
-from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.errors import AudioError, InputError
 from rbafe.core.utils.progress import map_in_threads
 
 if TYPE_CHECKING:
     from rbafe.core.explain.explanation import Explanation
-
-
-COLUMNS = ["path", "prediction", "probability", "note"]
 
 
 class PreparedInput(NamedTuple):
@@ -37,6 +41,7 @@ class PreparedInput(NamedTuple):
     signal: np.ndarray
     text: str | None
     note: str
+    task: int = NO_TASK
 
 
 class TrainedModel:
@@ -67,37 +72,45 @@ class TrainedModel:
 
     @preserve_global_state()
     def predict(
-        self, audio: Any, *, sample_rate: int | None = None, text: str | Sequence[str] | None = None
+        self, audio: Any = None, *, sample_rate: int | None = None, text: str | Sequence[str] | None = None
     ) -> pd.DataFrame:
         """One row per recording, in the order given: `path`, `prediction`, `probability` and `note`.
 
         `probability` is that of the positive class or, with more than two, of the predicted one. A recording that
-        cannot be scored, or is not speech, has no prediction, and the reason in its note.
-
+        cannot be scored, or is not speech, has no prediction, and the reason in its note. A score adds `low` and
+        `high`, and a manifest its `speaker` and `session`.
         Args:
             audio: A file, a folder or a manifest, or a list of them; a pandas table; or one or more mono arrays.
             sample_rate: The rate of the arrays.
-            text: The words of each recording, for a model that reads them, in place of transcripts.
+            text: The words of each recording, for a model that reads them, in place of transcripts. A model of
+                words alone needs nothing else.
         """
-        return self.predict_recordings(audio_inputs(audio, sample_rate, self.settings), text)
+        return self.predict_recordings(self.inputs(audio, sample_rate, text), text)
 
     @preserve_global_state()
-    def explain(self, audio: Any, *, sample_rate: int | None = None, text: str | None = None) -> "Explanation":
+    def explain(self, audio: Any = None, *, sample_rate: int | None = None, text: str | None = None) -> "Explanation":
         """What moved the prediction for one recording, given as to `predict`. A notebook shows it as a page."""
         from rbafe.core.api.explaining import explain
 
         return explain(self, audio, sample_rate, text)
 
+    def inputs(self, audio: Any, sample_rate: int | None, text: str | Sequence[str] | None) -> Sequence[AudioInput]:
+        if audio is not None:
+            return audio_inputs(audio, sample_rate, self.settings)
+        if text is None or self.settings.uses_audio:
+            raise InputError("Give the recordings to score" + ", or text=" * (not self.settings.uses_audio) + ".")
+        return [Waveform(np.zeros(0), self.settings.sample_rate)] * (1 if isinstance(text, str) else len(text))
+
     def predict_recordings(
         self, recordings: Sequence[AudioInput], text: str | Sequence[str] | None = None
     ) -> pd.DataFrame:
         rows = map_in_threads(self._row, recordings, self.texts_for(recordings, text), description="Scoring")
-        return pd.DataFrame(rows, columns=COLUMNS)
+        return answer_table(recordings, rows, self.task, self.about.get("speech_tasks", ()))
 
     def texts_for(self, recordings: Sequence[AudioInput], text: str | Sequence[str] | None) -> Sequence[str | None]:
         if text is None:
             if reads_words(self.settings) and any(isinstance(each, Waveform) for each in recordings):
-                raise InputError("This model reads words too; pass text= with an array.")
+                raise InputError("This model reads words; pass text= with an array.")
             return [None] * len(recordings)
         texts = [text] if isinstance(text, str) else list(text)
         if len(texts) != len(recordings):
@@ -106,8 +119,14 @@ class TrainedModel:
 
     def preprocess(self, recording: AudioInput, text: str | None = None) -> PreparedInput:
         """Raises InputError with the reason, if it cannot be scored."""
-        signal = signal_of(recording, self.settings.sample_rate)
-        notes = screen(signal, self.settings.sample_rate, self.about)  # First, so that noise is never transcribed.
+        rate, tasks = self.settings.sample_rate, self.about.get("speech_tasks", ())
+        if self.settings.uses_audio or (isinstance(recording, Recording) and text is None and not recording.transcript):
+            signal = signal_of(recording, rate)
+            notes = screen(signal, rate, self.about)  # First, so that noise is never transcribed.
+        elif isinstance(recording, Recording) and recording.problem:
+            raise InputError(recording.problem)
+        else:
+            signal, notes = np.zeros(rate, "float32"), []
         if isinstance(recording, Waveform):
             return PreparedInput(signal, text, "; ".join(notes))
         words = None
@@ -116,19 +135,34 @@ class TrainedModel:
                 recording, settings.model_copy(update={"language": recording.language or settings.language})
             )
             require_language(self._saved.vocabulary, recording.language or words.language)
-        return PreparedInput(signal, words.text if words else text, "; ".join([*notes, *self._notes(recording, words)]))
+            if not (self.settings.uses_audio or words.text.strip()):
+                raise InputError("the transcript has no words, and this model reads nothing else")
+        note = "; ".join([*notes, *self._notes(recording, words)])
+        return PreparedInput(signal, words.text if words else text, note, int(task_numbers([recording], tasks)[0]))
 
-    def _row(self, recording: AudioInput, text: str | None) -> tuple[str, str | float | None, float, str]:
+    def _row(self, recording: AudioInput, text: str | None) -> Answered:
         try:
             prepared = self.preprocess(recording, text)
         except InputError as error:
-            return recording.name, None, np.nan, str(error).removesuffix(".")
-        return recording.name, *self.task.read(self._score(prepared.signal, prepared.text)), prepared.note
+            return Answered(None, str(error).removesuffix("."))
+        return Answered(self._score(prepared.signal, prepared.text, prepared.task), prepared.note)
+
+    @cached_property
+    def _trained_on(self) -> set[str]:
+        """Hashes of recordings, if the model came with its run's record."""
+        with suppress(InputError, KeyError):
+            return set(read_record(self._saved.model.parent)["heard"]["audio"])
+        return set()
 
     def _notes(self, recording: Recording, words: Words | None) -> Iterator[str]:
+        with suppress(AudioError):  # A model of words may have been given them with no file.
+            if content_hash(recording.audio)[:HASH_DIGITS] in self._trained_on:
+                yield "the model was trained on this recording, so its answer is no test"
+        if not recording.audio.has_sound:
+            return
         if self.about["participant_picked_out"] and recording.audio.turns is None and recording.audio.channel is None:
             yield "the whole file was scored, but in training only the participant's turns or channel"
-        if (tracks := count_tracks(recording.audio)) > 1:
+        if self.settings.uses_audio and (tracks := count_tracks(recording.audio)) > 1:
             yield on_unread_tracks(tracks)
         if words and not words.text.strip():
             yield "the transcript has no words"

@@ -12,6 +12,8 @@ from rbafe.core.utils.disk_cache import disk_cached, file_state
 from rbafe.core.utils.errors import AudioError
 from rbafe.core.utils.progress import map_in_threads
 
+DISTINCTIVE_BYTES = 100  # Two people may well give the same shorter text.
+
 
 def probe_recordings(recordings: Sequence[Recording]) -> list[reading.AudioInfo | str]:
     """Each recording's facts, or the reason that it cannot be used."""
@@ -22,6 +24,8 @@ def probe_recording(recording: Recording) -> reading.AudioInfo | str:
     if recording.problem:
         return recording.problem
     try:
+        if not recording.audio.has_sound:
+            return reading.AudioInfo(0.0, 0, "text", 0, 0.0, 0.0, content_hash(recording.audio))
         key = "survey", fingerprint(recording.audio), recording.audio.may_overrun
         return reading.AudioInfo(**disk_cached(key, lambda: asdict(reading.probe_audio(recording.audio))))
     except AudioError as error:  # Not remembered: the cause may be a network drive, and not the file.
@@ -39,6 +43,8 @@ def content_hash(source: Source) -> str:
     whole = Source(source.path, source.member)
     with open_bytes(Source(source.path)):
         state = file_state(source.path)
+    if not source.has_sound and state[1] < DISTINCTIVE_BYTES:
+        return hashlib.sha256(repr((state[0], _content_hash(whole, state))).encode()).hexdigest()
     return _content_hash(whole, state)
 
 

@@ -1,6 +1,6 @@
 """Graphs that can be exported: loops that stay inside them, and no callbacks into Python."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -21,17 +21,24 @@ def map_in_batches(
 
     Batches have equal sizes, so the last may run a few items past the end; those rows are dropped.
     """
+    (stacked,) = stack_batches(lambda first, count: [rows(first, count)], total, limit=limit, dtypes=[dtype])
+    return ops.reshape(stacked, (-1, *stacked.shape[2:]))[:total]
+
+
+def stack_batches(
+    outputs: Callable[[Tensor, Tensor], Sequence[Tensor]], total: Tensor, *, limit: int, dtypes: Sequence[str]
+) -> list[Tensor]:
+    """Each of `outputs(first, count)`, stacked over equal batches that cover `total` items, one batch at a time."""
     import tensorflow as tf
 
     batches = (total + limit - 1) // limit
     count = (total + batches - 1) // batches
-    stacked = tf.map_fn(
-        lambda first: ops.cast(rows(first, count), dtype),
+    return tf.map_fn(
+        lambda first: list(map(ops.cast, outputs(first, count), dtypes)),
         tf.range(batches) * count,
-        fn_output_signature=tf.as_dtype(dtype),
+        fn_output_signature=list(map(tf.as_dtype, dtypes)),
         parallel_iterations=1,
     )
-    return ops.reshape(stacked, (-1, *stacked.shape[2:]))[:total]
 
 
 def scan(step: Callable[[Any, Any], tuple[Any, Tensor]], state: Any, sequences: Any) -> tuple[Any, Tensor]:

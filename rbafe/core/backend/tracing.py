@@ -10,29 +10,37 @@ from tqdm import tqdm
 
 from rbafe.core.audio.reading import ALIGNMENT
 from rbafe.core.backend.loops import Tensor
+from rbafe.core.data.columns import NO_TASK
 from rbafe.core.runs.feature_cache import Features
 from rbafe.core.utils.disk_cache import CacheEntry
 
 
-def input_signature(dtype: tf.DType | str, *, reads_text: bool) -> dict[str, tf.TensorSpec]:
+def input_signature(dtype: tf.DType | str, *, reads_text: bool, takes_task: bool = False) -> dict[str, tf.TensorSpec]:
     text = {"text": tf.TensorSpec([], tf.string, "text")} if reads_text else {}
-    return {"waveform": tf.TensorSpec([None], dtype, "waveform"), **text}
+    task = {"task": tf.TensorSpec([1], tf.int32, "task")} if takes_task else {}
+    return {"waveform": tf.TensorSpec([None], dtype, "waveform"), **text, **task}
 
 
-def trace_on_waveforms(layer: Any, *, reads_text: bool) -> Callable[[np.ndarray, str | None], dict[str, np.ndarray]]:
+def trace_on_waveforms(layer: Any, *, reads_text: bool, takes_task: bool = False) -> Callable[..., Features]:
     """A front end or a Scorer as a function of one recording, traced once for every length."""
 
     def graph(dtype: tf.DType) -> Any:
-        signature = input_signature(dtype, reads_text=reads_text)
+        signature = input_signature(dtype, reads_text=reads_text, takes_task=takes_task)
         return tf.function(lambda inputs: layer(inputs), input_signature=[signature], autograph=False)
 
     graphs = {dtype: graph(dtype) for dtype in (tf.float32, tf.float16)}  # Each is traced on first use.
 
-    def run(waveform: np.ndarray, text: str | None = None) -> dict[str, np.ndarray]:
+    def run(waveform: np.ndarray, text: str | None = None, task: int = NO_TASK) -> Features:
         inputs = {"waveform": _shared_with_tensorflow(waveform), **({"text": text} if reads_text else {})}
+        inputs |= {"task": np.array([task], "int32")} if takes_task else {}
         return {name: np.asarray(value) for name, value in graphs[inputs["waveform"].dtype](inputs).items()}
 
     return run
+
+
+def trace_on_text(function: Callable[[Tensor], dict[str, Tensor]]) -> Callable[[str], Features]:
+    graph = tf.function(function, input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
+    return lambda text: {name: np.asarray(value) for name, value in graph(text).items()}
 
 
 def trace_on_features(answer: Callable[[dict[str, Tensor]], dict[str, Tensor]]) -> Callable[[Features], Features]:

@@ -3,8 +3,8 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,10 +12,11 @@ from tabulate import tabulate
 
 from rbafe.core.audio.probing import content_hash, probe_recordings
 from rbafe.core.audio.reading import AudioInfo, last_mark, on_unread_tracks
+from rbafe.core.checks import second_voice
 from rbafe.core.checks.confounds import confounds
 from rbafe.core.checks.leaks import repeated_audio, row_name, speaker_leaks, speakers_across
 from rbafe.core.checks.selection import manifest_row, selection_summary
-from rbafe.core.config.settings import DataSettings
+from rbafe.core.config.settings import DataSettings, Settings
 from rbafe.core.data.recording import Corpus, Recording
 from rbafe.core.data.targets import TargetError, impossible_ages, read_targets
 from rbafe.core.data.task import Task
@@ -43,6 +44,7 @@ class Audit:
     loaded: tuple[tuple[Recording, float], ...]  # every row as loaded, with its seconds (NaN if unusable)
     cutoff: float | None = None
     kept: tuple[str, ...] = ()  # whose turns and words
+    left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by reason, the speaker of each recording
 
     def raise_problems(self) -> None:
         if self.problems:
@@ -111,22 +113,30 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
         task, targets = Task(""), np.full(len(corpus.recordings), np.nan)
         problems += error.problems if isinstance(error, TargetError) else [str(error)]
     problems += impossible_ages(corpus) if task.target != "age" else []
+    if not corpus.has_sound and isinstance(settings, Settings) and settings.uses_audio:
+        problems.append('There is no "path" column, so words alone; add the audio, or use a model with modality=text.')
     results = probe_recordings(corpus.recordings)
+    if settings.participant_only and (two := second_voice.with_two_voices(corpus.recordings, results)):
+        problems += [f"{row_name(corpus.recordings[index])}: {second_voice.PROBLEM}." for index in sorted(two)]
     kept: dict[int, AudioInfo] = {}
     words: dict[int, Words] = {}
-    unusable = []
+    unusable, left_out = [], defaultdict(list)
     for index, (recording, result) in enumerate(zip(corpus.recordings, results, strict=True)):
         if needs_transcripts and recording.transcript and not isinstance(result, str):
             try:
                 words[index] = participant_words(recording, recording.transcript, settings.participant)
+                if not recording.audio.has_sound and not words[index].text:
+                    raise InputError("the transcript has no words of the participant's")
             except InputError as error:
                 result = str(error).removesuffix(".")
         if task.target and np.isnan(targets[index]) and recording.split != "test":
             notes.append(f"Left out {row_name(recording)}: it has no {task.target}.")
+            left_out[f"Left out: no {task.target}"].append(recording.speaker)
         elif not isinstance(result, str):
             kept[index] = result
         elif settings.skip_unreadable:
             notes.append(f"Left out {row_name(recording)}: {result}.")
+            left_out["Left out: unusable"].append(recording.speaker)
         elif f"{recording.origin}: {result}." not in corpus.problems:
             unusable.append(f"{row_name(recording)}: {result}.")
     if unusable:
@@ -156,6 +166,7 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
         *(task, targets, audio_info, tuple(problems), tuple(warnings)),
         loaded=tuple(map(_as_loaded, corpus.recordings, results)),
         cutoff=settings.cutoff,
+        left_out=dict(left_out),
         kept=selection_summary(recordings, audio_info, [words[index] for index in kept if index in words]),
     )
 

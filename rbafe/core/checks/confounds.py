@@ -18,7 +18,7 @@ RISK = "A model can learn that in place of the condition."
 def confounds(task: Task, targets: np.ndarray, audio_info: Sequence[AudioInfo]) -> list[str]:
     """Warnings for a sample rate, codec, channel count or duration that goes with the class, or with the score."""
     labelled = ~np.isnan(targets)
-    if not labelled.any():
+    if not labelled.any() or not any(info.seconds for info in audio_info):
         return []
     middle = np.median(targets[labelled])
     groups: dict[str, list[AudioInfo]] = defaultdict(list)

@@ -51,7 +51,9 @@ def repeated_audio(
     cuts: dict[tuple[str, int | None], dict[tuple, list[Recording]]] = defaultdict(lambda: defaultdict(list))
     for recording, digest, file, target in zip(recordings, digests, files, targets, strict=True):
         first, first_target = firsts.setdefault(digest, (recording, target))
-        same = f"{row_name(recording)}: the same audio as {row_name(first)}"
+        same = (
+            f"{row_name(recording)}: the same {'audio' if recording.audio.has_sound else 'text'} as {row_name(first)}"
+        )
         if first is recording:
             cuts[file, recording.audio.channel][_side(recording)].append(recording)
         elif first.speaker != recording.speaker:

@@ -18,7 +18,8 @@ def selection_summary(
 ) -> tuple[str, ...]:
     seconds: dict[str, list[float]] = defaultdict(list)
     for recording, info in zip(recordings, audio_info, strict=True):
-        seconds[_part(recording)].append(info.seconds)
+        if recording.audio.has_sound:
+            seconds[_part(recording)].append(info.seconds)
     counts: dict[str, list[int]] = defaultdict(list)
     for each in words:
         counts[f'those of "{each.speaker}"' if each.speaker else "the whole text"].append(len(each.text.split()))
@@ -50,12 +51,15 @@ def manifest_row(recording: Recording, *, beside_cut_rows: bool) -> dict[str, ob
         ]
         return " ".join(f"{start}-{end}" for start, end in edges) or None
 
-    source, uncut = recording.audio, WHOLE if beside_cut_rows and not recording.problem else None
+    source, uncut = (
+        recording.audio,
+        WHOLE if (beside_cut_rows or recording.speaks_alone) and not recording.problem else None,
+    )
     return {
-        "path": str(source.path.absolute()),
+        "path": str(source.path.absolute()) if source.has_sound else None,
         "member": source.member,
         "speaker": recording.speaker,
-        "session": recording.session,
+        "session": recording.as_written.get("session", recording.session),
         "split": recording.split,
         "fold": recording.fold,
         **dict.fromkeys(["label", "score", "sex", "age"]),

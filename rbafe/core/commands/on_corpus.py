@@ -22,10 +22,10 @@ def check(package: str) -> None:
 
 
 def _check(toolkit: "Toolkit", overwrite: bool, manifest: Path | None = None, **options: Any) -> None:
-    from rbafe.core.commands.written_manifest import require_writable, write_manifest
+    from rbafe.core.corpora.written_manifest import require_writable, write_manifest
 
     if manifest:
-        require_writable(manifest, options.get("dataset"), overwrite=overwrite)
+        require_writable(manifest, [options.get("dataset", "")], option="--manifest", overwrite=overwrite)
     found = toolkit.check(**options)
     print(found.findings, flush=True)
     if manifest:

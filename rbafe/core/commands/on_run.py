@@ -48,8 +48,9 @@ def _export(toolkit: "Toolkit", **options: Any) -> int:
             f"Error: The export failed its check, so nothing was written: {error}. Please report it.", file=sys.stderr
         )
         return 1
-    rate = json.loads((folder / DESCRIPTION).read_bytes())["sample_rate"]
-    print(f"Saved in {folder}, and it agrees with the Keras model. It takes audio at {rate} Hz.")
+    about = json.loads((folder / DESCRIPTION).read_bytes())
+    takes = [f"audio at {about['sample_rate']} Hz" if name == "waveform" else name for name in about["inputs"]]
+    print(f"Saved in {folder}, and it agrees with the Keras model. It takes {' and '.join(takes)}.")
     print(f"Read {folder / CARD} before passing it on.")
     return 0
 

@@ -16,7 +16,7 @@ from rbafe.core.utils.files import decode_text
 
 SECTIONS = ("rbafe", "dementia")  # keys under these apply to one model alone
 IN_EVERY_RUN = {"dataset", "data", "target", "positive", "cutoff", "score_range", "participant", "subset"}
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2]
 # A wheel carries the checkout's `configs` folder inside the package.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
 
@@ -73,14 +73,23 @@ def to_yaml(settings: Settings, *, like: str = "") -> str:
     return yaml.safe_dump(kept, sort_keys=False, allow_unicode=True)
 
 
-def read_config_file(path: Path, spec: ModelSpec) -> dict[str, Any]:
+def own_keys(spec: ModelSpec, config: str | os.PathLike[str] | None) -> set[str]:
+    """The settings that a user's own file names, as opposed to a recipe of ours."""
+    return set() if config is None or str(config) in _bundled() else set(_own_values(Path(config), spec))
+
+
+def _own_values(path: Path, spec: ModelSpec) -> dict[str, Any]:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise InputError(f"{path} is larger than {MAX_YAML_BYTES:,} bytes, so it is not a config.")
     document = _parse(decode_text(path.read_bytes(), str(path)), str(path)) or {}
     own = (document.get(spec.name) or {}) if isinstance(document, dict) else None
     if not isinstance(own, dict):
         raise InputError(f'{path} must hold lines of the form "setting: value".')
-    values = {key: value for key, value in document.items() if key not in SECTIONS} | own
+    return {key: value for key, value in document.items() if key not in SECTIONS} | own
+
+
+def read_config_file(path: Path, spec: ModelSpec) -> dict[str, Any]:
+    values = _own_values(path, spec)
     if values.keys() >= IN_EVERY_RUN:  # A run's own config, which has every setting that there then was.
         values = spec.settings.in_format_1 | values
     if "extends" not in values:

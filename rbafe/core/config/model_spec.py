@@ -15,6 +15,7 @@ class ModelSpec:
     settings: type[Settings]
     describe: Callable[[Any], str]  # the network under these settings, for a report's methods
     studies: str  # a module with a function for each study
+    always_takes_text: bool = False  # Its exports do, even those that ignore the words.
 
     def module(self, name: Literal["model", "explain", "search_space"]) -> ModuleType:
         """docs/architecture.md says what each supplies."""

@@ -10,7 +10,7 @@ from rbafe.core.utils.files import last_part
 
 RANDOM = "random"  # the name of the tiny untrained encoders that need no download
 SPEECH_ENCODER_RATE = 16000
-
+Modality = Literal["both", "text", "audio"]
 LinearShare = Annotated[float, Field(ge=0, le=1)] | Literal["auto"]
 
 
@@ -64,6 +64,10 @@ class Settings(DataSettings):
     seed: int = Field(0, ge=0, lt=2**30, description="The first random seed (`--seed`).")
     repeats: int = Field(1, ge=1, le=1000, description="How many seeds to run; each redraws the folds it may.")
     folds: int = Field(5, ge=2, description="Folds of speakers, when the data have no `split` or `fold`.")
+    fold_by: str | None = Field(None, description="A column, such as `site`, whose values are left out one at a time.")
+    train_share: float = Field(
+        1.0, gt=0, le=1, description="The proportion of each fold's other speakers to learn from."
+    )
     test_share: float | None = Field(
         None, gt=0, lt=1, description="Hold out this proportion of speakers in place of folds."
     )
@@ -76,13 +80,16 @@ class Settings(DataSettings):
     sample_rate: int = Field(22050, ge=11025, le=48000, description="The rate that all audio is brought to.")
     trim_db: float | None = Field(30.0, gt=0, description="Trim both ends where this far below the loudest speech.")
     trim_reach: float = Field(0.1, ge=0, le=5, description="The most seconds kept beyond the first and last vowels.")
-    speech_encoder: str | None = Field(
-        None, description="A Whisper whose frozen encoder listens: a hub name, a folder or `random`."
+    speech_encoder: str | tuple[str, ...] | None = Field(
+        None, description="A frozen Whisper, wav2vec 2.0, HuBERT or WavLM, or a list: hub names, folders or `random`."
     )
-
+    wav2vec2_depth: float = Field(
+        0.33, gt=0, le=1, description="The proportion of a wav2vec 2.0's, HuBERT's or WavLM's layers that run."
+    )
     init: str | None = Field(None, description="A trained run to start from (`--init`).")
     different_people: bool = Field(False, description="Declares that the `init` run's speaker ids mean other people.")
     copies: int = Field(0, ge=0, le=32, description="Augmented copies of each training recording, cached like it.")
+    copy_seconds: float = Field(60.0, ge=1, description="The most of its recording that a copy holds.")
     ensemble: int = Field(1, ge=1, le=100, description="Networks per fold, whose answers are averaged.")
     epochs: int = Field(30, ge=1, description="The most passes over the training recordings.")
     patience: int | None = Field(
@@ -107,20 +114,36 @@ class Settings(DataSettings):
         0.0, description="The linear probe's weight in the answer; `auto` sets it on validation speakers."
     )
     pooling: Literal["mean", "vote"] = Field("mean", description="How windows, then recordings, give one class.")
-    calibrate: bool = Field(True, description="Calibrate probabilities, given enough validation speakers.")
-    covariates: tuple[str, ...] = Field((), description="Columns to try as baselines, besides `age` and `sex`.")
+    calibrate: bool = Field(True, description="Calibrate the answers on held-out training speakers.")
+    specificity: float | None = Field(
+        None, gt=0, lt=1, description="Choose the threshold that gives this specificity on training speakers."
+    )
+    sensitivity: float | None = Field(None, gt=0, lt=1, description="The same, for a sensitivity.")
+    covariates: Names = Field((), description="Columns to try as baselines, besides the usual ones such as `age`.")
+    groups: Names = Field((), description="Columns whose groups each get a result, besides `age` and `sex`.")
+
+    @property
+    def speech_encoders(self) -> list[str]:
+        given = self.speech_encoder or ()
+        return [given] if isinstance(given, str) else list(given)
 
     @property
     def encoders(self) -> list[str]:
         """The pretrained models in use, each a hub name, a folder or `random`."""
-        return [self.speech_encoder] if self.speech_encoder else []
+        return self.speech_encoders
+
+    @property
+    def uses_audio(self) -> bool:
+        return True
+
+    @property
+    def probe_only(self) -> bool:
+        """The network has no weight in the answer, and so is neither trained nor run."""
+        return self.linear_share == 1
 
     def without_folders(self) -> Self:
         """With each pretrained model that is a folder on its owner's disk under its last name alone."""
-        given = {name: getattr(self, name) for name in self.may_be_folders}
-        return self.model_copy(
-            update={name: last_part(path) for name, path in given.items() if path and _is_folder(path)}
-        )
+        return self.model_copy(update={name: bare_names(getattr(self, name)) for name in self.may_be_folders})
 
     def shareable(self) -> dict[str, Any]:
         """For a model or a report, which is passed on, and so does not say where its owner keeps anything."""
@@ -132,9 +155,11 @@ class Settings(DataSettings):
         return False
 
     @model_validator(mode="after")
-    def _encoder_hears_its_rate(self) -> Self:
+    def _settings_agree(self) -> Self:
         if self.speech_encoder and self.sample_rate != SPEECH_ENCODER_RATE:
             raise ValueError(f"speech_encoder needs sample_rate={SPEECH_ENCODER_RATE}, as in --config pretrained")
+        if self.specificity and self.sensitivity:
+            raise ValueError("one threshold cannot meet both specificity and sensitivity; set one of them")
         return self
 
 
@@ -149,17 +174,41 @@ class TextSettings(Settings):
         "en", pattern="^[a-z]{2,3}$", description="Whisper's code for the language; if unset, the corpus's own."
     )
     asr_model: str = Field("small", description="The Whisper for missing transcripts: a size, hub name or folder.")
-    text_encoder: str = Field("google-bert/bert-base-uncased", description="A BERT: a hub name, a folder or `random`.")
+    text_encoder: str = Field(
+        "google-bert/bert-base-uncased",
+        description="A BERT, RoBERTa, XLM-R or MPNet: a hub name, a folder or `random`.",
+    )
+    tokens: int = Field(512, ge=3, description="A longer transcript is read in windows of this length.")
+    modality: Modality = Field("both", description="The voice (`audio`), the words (`text`) or `both`.")
 
     @property
     def uses_text(self) -> bool:
-        return True
+        return self.modality != "audio"
+
+    @property
+    def uses_audio(self) -> bool:
+        return self.modality != "text"
+
+    @property
+    def encoders(self) -> list[str]:
+        return [self.text_encoder] * self.uses_text + self.speech_encoders * self.uses_audio
 
 
 FRONT_END_SETTINGS = ("sample_rate", "trim_db", "trim_reach")
 # What describes a corpus, and what says who in it is tested. A run hands neither on to one that starts from it.
-CORPUS_SETTINGS = frozenset({*DataSettings.model_fields, "covariates", "folds", "different_people"})
-SPLIT_SETTINGS = frozenset({"seed", "repeats", "test_share", "validation_share", "score_on", "speaker_mean"})
+CORPUS_SETTINGS = frozenset(
+    {*DataSettings.model_fields, "covariates", "groups", "folds", "fold_by", "different_people"}
+)
+SPLIT_SETTINGS = frozenset(
+    {"seed", "repeats", "train_share", "test_share", "validation_share", "score_on", "speaker_mean"}
+)
+
+
+def bare_names(models: Any) -> Any:
+    """One or several, with each that is a folder under its last name alone."""
+    if isinstance(models, list | tuple):
+        return type(models)(map(bare_names, models))
+    return last_part(models) if isinstance(models, str) and models and _is_folder(models) else models
 
 
 def _is_folder(model: str) -> bool:
@@ -167,13 +216,13 @@ def _is_folder(model: str) -> bool:
     return os.path.isdir(model) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model)  # noqa: PTH112
 
 
-def reads_words(settings: Settings) -> TypeGuard[TextSettings]:
+def reads_words(settings: DataSettings) -> TypeGuard[TextSettings]:
     return isinstance(settings, TextSettings) and settings.uses_text
 
 
 def with_default(name: str, default: Any) -> Any:
     """One of the shared settings, for a model that starts from another value."""
-    shared = Settings.model_fields[name]
+    shared = TextSettings.model_fields[name]
     field = Field(default, description=shared.description)
     field.metadata = list(shared.metadata)
     return field

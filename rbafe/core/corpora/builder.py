@@ -23,10 +23,12 @@ LISTED = 30  # ids in one note
 class CorpusBuilder:
     """A loader's work in progress."""
 
-    def __init__(self, name: str, tree: FileTree, subset: str, participant_only: bool) -> None:
+    def __init__(
+        self, name: str, tree: FileTree, subset: str, participant_only: bool, with_words: bool = False
+    ) -> None:
         self.name = name
         self.tree = tree
-        self.subset = subset
+        self.subset, self.with_words = subset, with_words
         self.notes = [] if participant_only else ["participant_only is off: whole files are used."]
         self.problems: list[str] = []
         self.known: dict[str, dict[str, str]] = {}  # id -> what the label files say about it

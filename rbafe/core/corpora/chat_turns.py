@@ -1,4 +1,4 @@
-"""The participant's turns, from a CHAT transcript's time marks."""
+"""The participant's turns, from a transcript's time marks."""
 
 import itertools
 import math
@@ -19,8 +19,8 @@ def chat_turns(path: Path) -> Turns:
 
 
 def timed_turns(chat: Transcript, named: str | None = None, speaker: str = "") -> Turns:
-    """Not known if no line has a time mark. Lines without one fill the time between their neighbours."""
-    if not any(line.span for line in chat.utterances):
+    """Not known if no line has a name or a time mark. Lines without one fill the time between their neighbours."""
+    if not chat.speakers or not any(line.span for line in chat.utterances):
         return Turns()
     participant = role_key(chat.participant(named, speaker))
     lines = [(role_key(line.speaker), line.span, len(line.words.split())) for line in chat.utterances]

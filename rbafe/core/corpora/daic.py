@@ -1,7 +1,9 @@
 """What DAIC-WOZ and E-DAIC share: split files with PHQ-8 scores, and one folder or archive per session."""
 
+import hashlib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +16,11 @@ from rbafe.core.corpora.turn_files import COLUMNS as TURN_COLUMNS
 from rbafe.core.corpora.turn_files import times_of
 from rbafe.core.data.recording import Corpus, Source, Span
 from rbafe.core.utils import cells
-from rbafe.core.utils.disk_cache import disk_cached, file_state
+from rbafe.core.utils.disk_cache import cache_folder, disk_cached, file_state
 from rbafe.core.utils.errors import InputError
+from rbafe.core.utils.files import write_text
+
+Line = tuple[str, Span, str]  # the speaker, if the transcript names any, and their words
 
 CUTOFF = 10
 COLUMNS = {
@@ -35,8 +40,22 @@ class Session:
 
     def spoken(self) -> list[tuple[str, Span]] | None:
         """Who speaks when, or None if no transcript has a speaker column."""
-        found = (_spoken(transcript) for transcript in self.transcripts)
-        return next((rows for rows in found if rows is not None), None)
+        rows = next((rows for rows in map(_lines, self.transcripts) if rows is not None), None)
+        if rows is None or (rows and not any(speaker for speaker, _, _ in rows)):
+            return None
+        return [(speaker, span) for speaker, span, _ in rows if speaker]
+
+    def transcript(self, builder: CorpusBuilder) -> Path | None:
+        """The participant's words as a plain file in the private cache, since the table may lie in an archive."""
+        with suppress(InputError):  # `spoken` reports it.
+            if builder.with_words and (rows := next(filter(None, map(_lines, self.transcripts)), None)):
+                own = "participant" if any(speaker for speaker, _, _ in rows) else ""
+                text = " ".join(re.sub(r"\bxxx\b|:", " ", words) for speaker, _, words in rows if speaker == own)
+                path = cache_folder("transcripts") / f"{hashlib.sha256(text.encode()).hexdigest()}.txt"
+                if not path.exists():
+                    write_text(path, text)
+                return path
+        return None
 
 
 def read_splits(builder: CorpusBuilder, files: Iterable[tuple[Path, str]]) -> None:
@@ -79,31 +98,36 @@ def corpus(builder: CorpusBuilder, expected: int, labels: str) -> Corpus:
     return builder.corpus(expected=expected, labels=labels, scale="PHQ-8")
 
 
-def _spoken(transcript: Source) -> list[tuple[str, Span]] | None:
+def _lines(transcript: Source) -> list[Line] | None:
     path, member = transcript.path, transcript.member
     if member is None:
         return _parse(read_bytes(path), path.name)
     if not path.is_file():
         return None
 
-    def compute() -> list[tuple[str, Span]] | None:
+    def compute() -> list[Line] | None:
         data = read_member(path, member, limit=MAX_TABLE_BYTES)
         return None if data is None else _parse(data, member)
 
     # Finding a file in a .tar.gz means unpacking all that comes before it.
-    rows = disk_cached(("turns", file_state(path), member), compute)
-    return None if rows is None else [(speaker, (start, end)) for speaker, (start, end) in rows]
+    rows = disk_cached(("lines", file_state(path), member), compute)
+    return None if rows is None else [(speaker, (start, end), words) for speaker, (start, end), words in rows]
 
 
-def _parse(data: bytes, where: str) -> list[tuple[str, Span]] | None:
-    if b"\0" not in data:  # Stray bytes in the words, which are not read, would leave the encoding in doubt.
+def _parse(data: bytes, where: str) -> list[Line] | None:
+    if b"\0" not in data:  # The words are English, and a few stray bytes would leave the encoding in doubt.
         data = data.decode("ascii", "ignore").encode()
     try:
-        table = parse_table(data, where, TRANSCRIPT_COLUMNS, need=["start", "end", "speaker"])
+        table = parse_table(data, where, TRANSCRIPT_COLUMNS, need=["start", "end"])
     except MissingColumnError:
         return None
     return [
-        (row.cells["speaker"].lower(), times_of(row.cells.get("start", ""), row.cells.get("end", ""), row.origin))
+        (
+            row.cells.get("speaker", "").lower(),
+            times_of(row.cells.get("start", ""), row.cells.get("end", ""), row.origin),
+            row.cells.get("value", ""),
+        )
         for row in table.rows
-        if "speaker" in row.cells and not NOT_SPEECH.search(row.cells.get("value", ""))
+        if ("speaker" in row.cells or "speaker" not in table.columns)
+        and not NOT_SPEECH.search(row.cells.get("value", ""))
     ]

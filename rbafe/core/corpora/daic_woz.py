@@ -25,7 +25,13 @@ def load(builder: CorpusBuilder) -> Corpus:
     daic.read_splits(builder, [(path, (match[1] or match[2]).lower()) for path, match in splits])
     for person, session in daic.sessions(builder).items():
         turns = partial(_turns, builder, person, session)
-        builder.add(person, session.audio, turns=turns, broken_at_source=person in BROKEN)
+        builder.add(
+            person,
+            session.audio,
+            turns=turns,
+            transcript=session.transcript(builder),
+            broken_at_source=person in BROKEN,
+        )
     return daic.corpus(builder, 189, "train_split_Depression_AVEC2017.csv and the other split files")
 
 

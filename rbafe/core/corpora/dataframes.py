@@ -15,6 +15,7 @@ import pandas as pd
 from rbafe.core.config.settings import DataSettings, Settings
 from rbafe.core.corpora.manifest import STRUCTURE, VALUES, read_manifest
 from rbafe.core.corpora.tables import canonical_columns
+from rbafe.core.data.columns import USUAL_COVARIATES
 from rbafe.core.data.recording import Recording
 from rbafe.core.utils import cells
 from rbafe.core.utils.errors import InputError
@@ -23,7 +24,7 @@ from rbafe.core.utils.spreadsheet import to_csv
 
 NAME = "table.csv"
 # Of an estimator's X. Who is tested is for scikit-learn to say, and the truth comes from y alone.
-COLUMNS = [name for name in STRUCTURE if name not in ("split", "fold", "session")]
+COLUMNS = ["task", *(name for name in STRUCTURE if name not in ("split", "fold", "session"))]
 
 
 def as_manifest(frame: pd.DataFrame) -> pd.DataFrame:
@@ -39,7 +40,8 @@ def as_manifest(frame: pd.DataFrame) -> pd.DataFrame:
 
 def columns_in_use(manifest: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """A run's folder is passed on, so it gets no copy of the names or notes that a table may also hold."""
-    chosen = map(cells.column_name, [settings.target or "", *settings.covariates])
+    named = settings.target or "", settings.fold_by or "", *settings.covariates, *settings.groups
+    chosen = [*map(cells.column_name, named), "task", *filter(USUAL_COVARIATES.fullmatch, manifest.columns)]
     return manifest.loc[:, manifest.columns.isin([*STRUCTURE, *VALUES, *chosen])]
 
 
@@ -71,10 +73,11 @@ def _exact(value: object) -> str:
 def sample_manifest(samples: Any, rate: int | None) -> Iterator[pd.DataFrame]:
     """Waveforms and texts are private files while the block lasts, so that they are checked and cached like any."""
     table = as_manifest(_as_table(samples))
-    if "path" not in table:
+    if not {"path", "text", "transcript"} & set(table):
         raise InputError('X has no "path" column; add one with the paths, or an "audio" column with the waveforms.')
     with TemporaryDirectory() as folder:
-        table["path"] = [_audio(each, rate, Path(folder, f"{row}.wav")) for row, each in enumerate(table.path)]
+        if "path" in table:
+            table["path"] = [_audio(each, rate, Path(folder, f"{row}.wav")) for row, each in enumerate(table.path)]
         if "text" in table:
             if "transcript" in table:
                 raise InputError('X has both "text" and "transcript"; keep one.')

@@ -20,7 +20,7 @@ def load(builder: CorpusBuilder) -> Corpus:
     splits = builder.tree.find(rf"(train|dev|test)_split(?: ?\(\d+\))?{TABLE}")
     daic.read_splits(builder, [(path, match[1].lower()) for path, match in splits])
     for person, session in daic.sessions(builder).items():
-        builder.add(person, session.audio, turns=partial(_turns, session))
+        builder.add(person, session.audio, turns=partial(_turns, session), transcript=session.transcript(builder))
     builder.notes.append("Sessions 300-492 are DAIC-WOZ's people: never train on one corpus and test on the other.")
     return daic.corpus(builder, 275, "train_split.csv, dev_split.csv and test_split.csv")
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from rbafe.core.config.settings import DataSettings
+from rbafe.core.config.settings import DataSettings, reads_words
 from rbafe.core.corpora.builder import CorpusBuilder
-from rbafe.core.corpora.manifest import read_manifest
+from rbafe.core.corpora.manifest import holds_words_alone, manifest_table, read_manifest
 from rbafe.core.corpora.tree import FileTree
 from rbafe.core.data.missing import without_missing_codes
 from rbafe.core.data.recording import Corpus
-from rbafe.core.text.reading import load_chat
+from rbafe.core.text.reading import load_timed
 from rbafe.core.utils.errors import InputError, suggest_names
 
 CORPUS_NAMES = ("demo", "avec2014", "modma", "daic_woz", "e_daic", "eatd", "androids", "adress", "adresso", "pitt")
@@ -30,15 +30,22 @@ def public_name(corpus: str) -> str:
 
 
 def declared_languages(settings: DataSettings) -> list[str]:
-    """Those that the corpus, its rows or its CHAT transcripts declare, the commonest first."""
+    """Those that the corpus, its rows or its transcripts declare, the commonest first."""
     if settings.dataset in CORPUS_NAMES:
         return [importlib.import_module(f"rbafe.core.corpora.{settings.dataset}").LANGUAGE]
     languages: Counter[str | None] = Counter()
     for recording in _load(settings).recordings:
         with suppress(InputError):  # The audit reports it.
-            chat = load_chat(recording.transcript)
+            chat = load_timed(recording.transcript)
             languages[recording.language or (chat.language if chat else None)] += 1
     return [language for language, _ in languages.most_common() if language]
+
+
+def lacks_audio(settings: DataSettings) -> bool:
+    """Whether the corpus is a manifest of words alone."""
+    with suppress(InputError):  # Loading it reports that.
+        return settings.dataset not in CORPUS_NAMES and holds_words_alone(manifest_table(Path(settings.dataset or "")))
+    return False
 
 
 def _load(settings: DataSettings) -> Corpus:
@@ -75,7 +82,8 @@ def _load_named(name: str, settings: DataSettings) -> Corpus:
     places = [Path(root) / name for root in (os.environ.get("RBAFE_DATA"), "data") if root]
     places = [place.expanduser() for place in ([Path(settings.data)] if settings.data else places)]
     folder = next(filter(os.path.isdir, places), None)
-    corpus = folder and module.load(CorpusBuilder(name, FileTree(folder), subset, settings.participant_only))
+    options = {"participant_only": settings.participant_only, "with_words": reads_words(settings)}
+    corpus = folder and module.load(CorpusBuilder(name, FileTree(folder), subset, **options))
     if not corpus or not corpus.recordings:
         reasons = "".join(f"\n{problem}" for problem in corpus.problems[:5]) if corpus else ""
         part = f" ({subset}; --set subset= takes {', '.join(module.SUBSETS)})" if corpus and module.SUBSETS[1:] else ""

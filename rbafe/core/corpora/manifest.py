@@ -5,17 +5,19 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from rbafe.core.config.settings import DataSettings
-from rbafe.core.corpora.manifest_turns import TurnMarks, file_at
+from rbafe.core.corpora.manifest_turns import TurnMarks, file_at, is_whole
 from rbafe.core.corpora.speaker_checks import repeated_people, suspect_ids
-from rbafe.core.corpora.tables import Names, Row, read_table
+from rbafe.core.corpora.tables import MissingColumnError, Names, Row, Table, read_table
 from rbafe.core.data.recording import Corpus, Recording, Source, Split
 from rbafe.core.data.speakers import one_spelling_per_speaker
 from rbafe.core.data.turns import EVERYTHING, Spans, intersect_spans
 from rbafe.core.text.chat import language_code
+from rbafe.core.text.reading import load_timed
 from rbafe.core.utils import cells
 from rbafe.core.utils.errors import InputError
 
@@ -48,6 +50,7 @@ SPLITS: dict[str, Split] = {
     **dict.fromkeys(["dev", "devel", "develop", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+PASSED_ON = ("session", "split", "fold", "transcript", "segments", "channel", "start", "end")
 MEND = " (once that is mended, empty the row's problem_to_mend cell)"
 CHANNELS = {"left": 0, "l": 0, "right": 1, "r": 1}
 
@@ -58,7 +61,7 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
     For training, faults of speaker, split or fold go to the corpus's `problems`; otherwise they do not matter.
     """
     path = Path(path)
-    table = read_table(path, {**STRUCTURE, **VALUES}, need=["path"])
+    table = manifest_table(path)
     if not table.rows:
         raise InputError(f"{path.name} has a header but no rows; add one row per recording.")
     if for_training and "speaker" not in table.columns and not settings.one_recording_per_speaker:
@@ -67,7 +70,8 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
             "if every row is a different person, pass --set one_recording_per_speaker=true."
         )
     marks = TurnMarks(table.rows, path.absolute().parent, settings)
-    recordings = [_recording(row, marks) for row in table.rows]
+    words_alone = holds_words_alone(table)
+    recordings = [_recording(row, marks, words_alone=words_alone) for row in table.rows]
     if "speaker" not in table.columns and settings.one_recording_per_speaker:
         recordings = [replace(each, speaker=each.name.replace("\\", "/")) for each in recordings]
         notes: list[str] = []
@@ -86,11 +90,25 @@ def read_manifest(path: str | os.PathLike[str], settings: DataSettings, *, for_t
     return Corpus(path.name, tuple(_sessions_per_speaker(recordings)), tuple(notes), tuple(problems))
 
 
-def _recording(row: Row, marks: TurnMarks) -> Recording:
-    name, folder = row.cells.get("path", ""), marks.folder_of(row)
+def manifest_table(path: Path) -> Table:
+    try:
+        return read_table(path, {**STRUCTURE, **VALUES}, need=["path"])
+    except MissingColumnError:
+        with suppress(MissingColumnError):
+            return read_table(path, {**STRUCTURE, **VALUES}, need=["transcript"])
+        raise
+
+
+def holds_words_alone(table: Table) -> bool:
+    return "transcript" in table.columns and not any("path" in row.cells for row in table.rows)
+
+
+def _recording(row: Row, marks: TurnMarks, *, words_alone: bool) -> Recording:
+    column = "transcript" if words_alone else "path"
+    name, folder = row.cells.get(column, ""), marks.folder_of(row)
     recording = Recording(
         name,
-        Source(folder),
+        Source(folder, has_sound=not words_alone),
         origin=row.origin,
         speaker=row.cells.get("speaker", ""),
         session=_identifier(row.cells.get("session")),
@@ -98,15 +116,23 @@ def _recording(row: Row, marks: TurnMarks) -> Recording:
         fold=_identifier(row.cells.get("fold")),
         values={column: cell for column, cell in row.cells.items() if column not in STRUCTURE},
         participant=row.cells.get("segments_speaker"),
+        as_written={column: row.cells[column] for column in PASSED_ON if column in row.cells},
+        speaks_alone=is_whole(row),
     )
     try:
         if row.problem or not name:
-            raise InputError(row.problem or "the path is empty; fill it in, or delete the row")
-        recording = replace(recording, audio=Source(file_at(name, folder), row.cells.get("member")))
+            raise InputError(row.problem or f"the {column} is empty; fill it in, or delete the row")
+        recording = replace(
+            recording, audio=replace(recording.audio, path=file_at(name, folder), member=row.cells.get("member"))
+        )
         if "transcript" in row.cells:
             recording = replace(recording, transcript=file_at(row.cells["transcript"], folder))
+        elif "segments" in row.cells and load_timed(segments := file_at(row.cells["segments"], folder)):
+            recording = replace(recording, transcript=segments)
         if problem := row.cells.get("problem_to_mend"):
             raise InputError(problem.removesuffix(MEND) + MEND)
+        if words_alone:
+            return replace(recording, language=_language(row.cells.get("spoken_language")))
         turns = marks.turns(row, recording)
         kept = turns.participant
         if window := _window(row.cells):

@@ -17,7 +17,7 @@ from rbafe.core.corpora.turn_files import span_of
 from rbafe.core.data.recording import Recording
 from rbafe.core.data.roles import is_diarizer_label
 from rbafe.core.data.turns import Spans, Turns, merge_spans
-from rbafe.core.text.reading import load_chat
+from rbafe.core.text.reading import load_timed
 from rbafe.core.utils.errors import InputError
 
 WHOLE = "whole"  # in place of turns: all of the recording is the participant's
@@ -25,7 +25,7 @@ MARKS = ("segments", "turns")
 
 
 class TurnMarks:
-    """A row's `turns`, else its `segments` file, else its CHAT transcript's time marks."""
+    """A row's `turns`, else its `segments` file, else its transcript's time marks."""
 
     def __init__(self, rows: Sequence[Row], folder: Path, settings: DataSettings) -> None:
         self._rows, self._folder, self._settings = rows, folder, settings
@@ -46,16 +46,15 @@ class TurnMarks:
 
     def turns(self, row: Row, recording: Recording) -> Turns:
         named = recording.participant or self._settings.participant
-        is_whole = any(row.cells.get(column, "").lower() == WHOLE for column in MARKS)
         interviewer = _listed_spans(row.cells.get("interviewer_turns", ""))
-        if is_whole or not self._settings.participant_only:
+        if is_whole(row) or not self._settings.participant_only:
             return Turns(None, interviewer)
         if "turns" in row.cells:
             return Turns(_listed_spans(row.cells["turns"]), interviewer, "the listed turns")
         if "segments" in row.cells:
             path = self._file(row, "segments")
             return self._segments.turns(path, recording.audio.path, named=named, speaker=recording.speaker)
-        chat = load_chat(recording.transcript)
+        chat = load_timed(recording.transcript)
         return timed_turns(chat, named, recording.speaker) if chat else Turns(None, interviewer)
 
     def flag_unmarked(self, recordings: Sequence[Recording]) -> list[Recording]:
@@ -84,6 +83,10 @@ class TurnMarks:
         return file_at(row.cells[column], self.folder_of(row))
 
 
+def is_whole(row: Row) -> bool:
+    return any(row.cells.get(column, "").lower() == WHOLE for column in MARKS)
+
+
 def file_at(cell: str, folder: Path) -> Path:
     if re.match(r"[A-Za-z][\w+.-]+://", cell):
         raise InputError("it is a URL, and only files are read; download it and give its path")
@@ -96,12 +99,13 @@ def file_at(cell: str, folder: Path) -> Path:
 
 def _is_uncut(row: Row, recording: Recording) -> bool:
     source = recording.audio
-    return source.turns is None and source.channel is None and not (recording.problem or row.cells.keys() & MARKS)
+    is_marked = source.turns is not None or source.channel is not None or row.cells.keys() & MARKS
+    return source.has_sound and not (is_marked or recording.problem)
 
 
 def _is_untimed_dialogue(recording: Recording) -> bool:
     with suppress(InputError):
-        chat = load_chat(recording.transcript)
+        chat = load_timed(recording.transcript)
         return chat is not None and len(chat.speakers) > 1
     return False
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from rbafe.core.audio.formats import MEDIA
@@ -15,6 +16,7 @@ from rbafe.core.utils import cells
 from rbafe.core.utils.disk_cache import file_state
 from rbafe.core.utils.errors import InputError
 
+ANYONES_TURNS = "every marked turn"
 ANYONE = {"", "speech", "sounding"}  # as Praat and voice detectors mark speech
 MOST_UNKNOWN_NAMES = 2  # With more, the labels may be words, of which one happens to be "patient".
 
@@ -37,7 +39,10 @@ class SegmentsFiles:
         names = frozenset([role_key(named or speaker)] if path.suffix.lower() == ".textgrid" else ())
         recordings, by_ending = _by_recording(path, os.path.isfile(path) and file_state(path), names)  # noqa: PTH113
         name = self._name_of(audio, path, recordings, by_ending)
-        return _participants_turns(recordings[name], path.name, named, speaker)
+        turns = _participants_turns(recordings[name], path.name, named, speaker)
+        if path.suffix.lower() == ".rttm" and turns.participant:  # A diarizer marks an overlap as both speakers'.
+            return replace(turns, participant=subtract_spans(turns.participant, turns.interviewer))
+        return turns
 
     def _name_of(self, audio: Path, path: Path, names: Collection[str], by_ending: dict[Ending, list[str]]) -> str:
         """What the file calls this recording. No name serves two recordings."""
@@ -90,7 +95,7 @@ def _participants_turns(turns: list[Turn], where: str, named: str | None, speake
     spoken = [(role_key(turn.speaker), turn.span) for turn in turns]
     counts = Counter(name for name, _ in spoken)
     if counts.keys() <= ANYONE and not (named and "" not in counts):
-        return Turns(merge_spans(span for _, span in spoken), whose="every marked turn")
+        return Turns(merge_spans(span for _, span in spoken), whose=ANYONES_TURNS)
     if blank := next((turn for turn in turns if not role_key(turn.speaker)), None):
         raise InputError(f"{blank.where}: the speaker is empty; fill it in on every row, or delete the row.")
     if all(map(is_interviewer, counts)) and role_key(named or speaker) not in counts and not named:

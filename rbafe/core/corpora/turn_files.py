@@ -1,4 +1,4 @@
-"""The formats of a file of turns: RTTM, Praat TextGrid, Audacity labels or a table."""
+"""The formats of a file of turns: RTTM, Praat TextGrid, Audacity labels, a table, or a transcript with times."""
 
 import re
 from collections.abc import Collection
@@ -12,6 +12,7 @@ from rbafe.core.config.limits import MAX_HOURS, MAX_ROWS
 from rbafe.core.corpora.tables import MissingColumnError, Names, parse_grid, parse_table, read_bytes
 from rbafe.core.data.recording import Span
 from rbafe.core.data.roles import NOT_SPEECH, is_role, role_key
+from rbafe.core.text.reading import load_timed
 from rbafe.core.utils import cells
 from rbafe.core.utils.errors import InputError
 from rbafe.core.utils.files import decode_text
@@ -40,6 +41,8 @@ def read_turn_file(path: Path, names: Collection[str]) -> list[Turn]:
         turns = _rttm(decode_text(data, path.name), path.name)
     elif suffix == ".textgrid":
         turns = _textgrid(decode_text(data, path.name), path.name, names)
+    elif transcript := load_timed(path):
+        turns = [Turn("", line.speaker, line.span, path.name) for line in transcript.utterances if line.span]
     else:
         turns = _table(data, path.name)
     if len(turns) > MAX_ROWS:

@@ -18,6 +18,7 @@ class Source:
     channel: int | None = None  # counted from 0; None mixes all channels
     turns: tuple[Span, ...] | None = None  # sorted and disjoint; None keeps everything
     may_overrun: bool = field(default=False, compare=False)  # Known corpora's own marks can outlast their files.
+    has_sound: bool = True  # If not, `path` is the transcript of words that come alone.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Recording:
     problem: str | None = None  # why it cannot be used, where that is known without decoding; the reason alone
     participant: str | None = None  # their name in this row's turns and transcript, where the row gives it
     turns_of: str = ""  # whose turns are kept, as the check prints it; empty if nothing marks who speaks
+    as_written: Mapping[str, str] = field(default_factory=dict)  # its row's session, split, fold and the like
+    speaks_alone: bool = False  # as its row declares
     language: str | None = None  # Whisper's code for it, where the corpus declares it
 
 
@@ -50,3 +53,7 @@ class Corpus:
     score_range: Span | None = None
     splits_share_speakers: bool = False  # the owner's partitions overlap: report it, do not refuse
     synthetic: bool = False
+
+    @property
+    def has_sound(self) -> bool:
+        return all(each.audio.has_sound for each in self.recordings)

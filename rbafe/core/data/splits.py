@@ -23,6 +23,10 @@ class Fold:
     test: np.ndarray
     member: int = 0  # of the fold's ensemble
 
+    @property
+    def known(self) -> np.ndarray:
+        return np.sort(np.concatenate([self.train, self.validation]))
+
 
 @dataclass(frozen=True)
 class SplitPlan:
@@ -58,7 +62,7 @@ def make_splits(
         fixed, protocol = [("dev", train, dev)], "the given dev partition"
     elif labelled.fold.notna().any():
         fixed = [(str(name), labelled.drop(part.index), part) for name, part in labelled.groupby("fold")]
-        protocol = f"the {len(fixed)} given folds"
+        protocol = f"each {settings.fold_by} in turn" if settings.fold_by else f"the {len(fixed)} given folds"
     else:
         fixed = []
         share = settings.test_share
@@ -68,6 +72,8 @@ def make_splits(
     for seed in range(settings.seed, settings.seed + settings.repeats):
         random = np.random.default_rng(seed)
         for name, known, held_out in fixed or _draw(labelled, settings, random):
+            if settings.train_share < 1:  # From a stream of its own, so that the folds are those of any other share.
+                known = _sample(known, settings.train_share, np.random.default_rng([seed, 1]), None)
             _require_enough(known, task, name)
             for member in range(settings.ensemble):  # Each has other validation speakers, so that all are learnt from.
                 validating = _sample(known, settings.validation_share, random, task) if validation.empty else validation

@@ -13,7 +13,7 @@ from rbafe.core.utils import cells
 from rbafe.core.utils.errors import InputError
 
 NAMES = {
-    "path": ("file", "filename", "audio", "recording"),
+    "path": ("file", "filename", "audio", "recording", "transcript"),
     "prediction": ("predicted", "pred", "y_pred"),
     "probability": ("prob", "proba"),
     "truth": ("y_true",),

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from rbafe.core.evaluation.intervals import format_estimate
+from rbafe.core.evaluation.intervals import EstimateCell
 from rbafe.core.evaluation.metrics import TITLES
 
 SYNTHETIC = "These voices are synthetic: the figures show that the software runs, and say nothing about real people."
@@ -16,19 +16,16 @@ WIDTH = 100
 
 
 def metrics_table(record: dict[str, Any], names: Sequence[str] = tuple(TITLES)) -> pd.DataFrame:
-    """A row for each metric that the record has, as text."""
+    """A row for each metric that the record has."""
     columns = {f"Per {unit}": estimates for unit, estimates in record["results"].items()}
     if record["tested"]["sessions"] == record["tested"]["recordings"]:
         columns = {"Per recording": columns["Per recording"]}
     if "challenge_protocol" in record:
         columns["Challenge protocol"] = record["challenge_protocol"]["results"]
     names = [name for name in names if name in record["results"]["recording"]]
-    table = {"Metric": [TITLES[name] for name in names]}
+    table: dict[str, list[Any]] = {"Metric": [TITLES[name] for name in names]}
     for heading, estimates in columns.items():
-        spreads = ["" if (sd := estimates[name]["sd"]) is None else f", SD {sd:.3f}" for name in names]
-        table[heading] = [
-            format_estimate(estimates[name]) + spread for name, spread in zip(names, spreads, strict=True)
-        ]
+        table[heading] = [EstimateCell(estimates[name], with_sd=True) for name in names]
     return pd.DataFrame(table)
 
 

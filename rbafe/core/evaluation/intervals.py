@@ -4,15 +4,22 @@ Both public functions take tables of predictions, score their labelled rows of h
 seeds. They give {metric: estimate}, where an estimate holds `value`, `low` and `high`, each None if undefined.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtrit
 
 from rbafe.core.data.task import Task
-from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, REGRESSION_METRICS, metric_names, weighted_metrics
+from rbafe.core.evaluation.metrics import (
+    CALIBRATION_LINE,
+    LOWER_IS_BETTER,
+    REGRESSION_METRICS,
+    metric_names,
+    weighted_metrics,
+)
 from rbafe.core.evaluation.predictions import held_out_rows, per_session
 
 Estimate = dict[str, float | None]
@@ -71,6 +78,24 @@ def difference(
     return {name: _estimate(sides[0][name] - sides[1][name], first.speaker.nunique()) for name in names}
 
 
+def gap_between(
+    first: pd.DataFrame, second: pd.DataFrame, task: Task, metrics: Sequence[str], *, vote: bool = False
+) -> dict[str, Estimate]:
+    """One group of recordings minus another, per session. A speaker who is in both is drawn for both."""
+    sides = [_units(rows, task, "session", vote) for rows in (first, second)]
+    speakers = pd.Index(pd.concat([rows.speaker for rows in sides]).unique()).sort_values()
+    one, other = (_resampled(rows, task, metrics, RESAMPLES, speakers) for rows in sides)
+    fewest = min(rows.speaker.nunique() for rows in sides)
+    gaps = {name: one[name] - other[name] for name in metrics}
+    return {name: _estimate(_mean(gap, np.ones_like(gap)), fewest) for name, gap in gaps.items()}
+
+
+def estimate_by_speaker(statistic: Callable[[np.ndarray], np.ndarray], speakers: int) -> Estimate:
+    """Of any statistic of (resamples, speakers), how often each was drawn."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _estimate(statistic(_draws(speakers, RESAMPLES, stream=0)), speakers)
+
+
 def shared_rows(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scored rows of each table whose recording the other has too."""
     first, second = held_out_rows(first), held_out_rows(second)
@@ -90,13 +115,26 @@ def estimates_table(estimates: Mapping[str, Estimate], index: str = "metric") ->
     return pd.DataFrame(list(estimates.values()), pd.Index(list(estimates), name=index), dtype=float)
 
 
-def format_estimate(estimate: Estimate, *, signed: bool = False) -> str:
+def format_estimate(estimate: Mapping[str, Any], *, signed: bool = False) -> str:
     """Such as "0.812 (0.701 to 0.904)"."""
     if estimate["value"] is None:
         return "undefined"
     style = "+z.3f" if signed else "z.3f"
     interval = "" if estimate["low"] is None else f" ({estimate['low']:{style}} to {estimate['high']:{style}})"
     return f"{estimate['value']:{style}}{interval}"
+
+
+@dataclass(frozen=True)
+class EstimateCell:
+    """An estimate in a table: text on a page, and numbers in a CSV file."""
+
+    estimate: Mapping[str, Any]
+    signed: bool = False
+    with_sd: bool = False
+
+    def __str__(self) -> str:
+        spread = self.estimate.get("sd") if self.with_sd else None
+        return format_estimate(self.estimate, signed=self.signed) + ("" if spread is None else f", SD {spread:.3f}")
 
 
 def _units(rows: pd.DataFrame, task: Task, per: Unit, vote: bool) -> pd.DataFrame:
@@ -109,9 +147,11 @@ def _draws(count: int, resamples: int, stream: int) -> np.ndarray:
     return np.vstack([np.ones(count), drawn])
 
 
-def _resampled(rows: pd.DataFrame, task: Task, names: Sequence[str], resamples: int) -> dict[str, np.ndarray]:
+def _resampled(
+    rows: pd.DataFrame, task: Task, names: Sequence[str], resamples: int, speakers: pd.Index | None = None
+) -> dict[str, np.ndarray]:
     """(seeds, 1 + resamples) for each metric. Every seed gets the same speakers."""
-    speakers = pd.Index(rows.speaker.unique()).sort_values()
+    speakers = pd.Index(rows.speaker.unique()).sort_values() if speakers is None else speakers
     draws = _draws(len(speakers), resamples, stream=0)
     pieces = []
     for _, part in rows.groupby("seed"):
@@ -142,9 +182,10 @@ def _estimate(values: np.ndarray, speakers: int) -> Estimate:
 
 def _binomial_bound(estimate: Estimate, name: str, rows: pd.DataFrame) -> Estimate:
     """Resampling speakers who are all right, or all wrong, shows no doubt. The exact binomial bound does."""
-    if name in LOWER_IS_BETTER or estimate["low"] is None:
+    if name in (*LOWER_IS_BETTER, *CALIBRATION_LINE) or estimate["low"] is None:
         return {}
     counted = {"recall": rows.truth == 1, "specificity": rows.truth == 0, "precision": rows.prediction == 1}
+    counted["npv"] = rows.prediction == 0
     bound = TAIL ** (1 / rows.speaker[counted.get(name, slice(None))].nunique())
     if estimate["low"] > 1 - 1e-9:
         return {"low": bound}

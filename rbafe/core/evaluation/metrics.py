@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from rbafe.core.data.task import Task
 from rbafe.core.evaluation.predictions import per_class
@@ -18,7 +19,8 @@ TITLES = {
     "auc": "AUC",
     "uar": "UAR",
     "accuracy": "Accuracy",
-    "precision": "Precision",
+    "precision": "Precision (PPV)",
+    "npv": "NPV",
     "recall": "Recall (sensitivity)",
     "specificity": "Specificity",
     "precision_macro": "Precision, macro",
@@ -35,18 +37,23 @@ TITLES = {
     "ccc": "CCC",
     "pearson": "Pearson's r",
     "spearman": "Spearman's rho",
+    "r2": "R squared",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
 }
-REGRESSION_METRICS = ("rmse", "mae", "ccc", "pearson", "spearman")
-BINARY_METRICS = ("precision", "recall", "specificity", "f1_positive")
+REGRESSION_METRICS = ("rmse", "mae", "ccc", "pearson", "spearman", "r2")
+CALIBRATION_LINE = ("calibration_slope", "calibration_intercept")
+BINARY_METRICS = ("precision", "npv", "recall", "specificity", "f1_positive", *CALIBRATION_LINE)
 MULTICLASS_METRICS = ("precision_macro", "specificity_macro")
-NEED_PROBABILITIES = ("auc", "ece", "ace", "ece_raw", "ace_raw")
+NEED_PROBABILITIES = ("auc", "ece", "ace", "ece_raw", "ace_raw", *CALIBRATION_LINE)
+NEWTON_STEPS = 8
 LOWER_IS_BETTER = ("rmse", "mae", "ece", "ace", "ece_raw", "ace_raw")
 
 
 def metric_names(task: Task) -> list[str]:
     """Those that apply to a task. The first is the one that verdicts go by."""
     if not task.classes:
-        return list(REGRESSION_METRICS)
+        return [*REGRESSION_METRICS, *CALIBRATION_LINE]
     others = MULTICLASS_METRICS if len(task.classes) == 2 else BINARY_METRICS
     return [name for name in TITLES if name not in (*REGRESSION_METRICS, *others)]
 
@@ -76,6 +83,9 @@ class _Classes:
             "uar": lambda: self._macro(recall),
             "accuracy": lambda: (hits / total).sum(axis=1),
             "precision": lambda: precision[:, -1],
+            "npv": lambda: precision[:, 0],
+            "calibration_slope": lambda: self._calibration_line(with_slope=True),
+            "calibration_intercept": lambda: self._calibration_line(with_slope=False),
             "recall": lambda: recall[:, -1],
             "specificity": lambda: specificity[:, -1],
             "precision_macro": lambda: self._macro(np.nan_to_num(precision)),
@@ -111,6 +121,28 @@ class _Classes:
             rank_sum = (self.weights * _ranks(probability, self.weights)) @ member
             areas.append((rank_sum - inside**2 / 2) / (inside * (self.actual.sum(axis=1) - inside)))
         return self._macro(np.stack(areas, axis=1))
+
+    def _calibration_line(self, *, with_slope: bool) -> np.ndarray:
+        """Logistic regression of the truth on the logit: its slope, or else its intercept with the slope held at 1."""
+        logits, truth = (
+            logit(per_class(self.rows, "probabilities", self.task)[:, 1].clip(1e-6, 1 - 1e-6)),
+            self.truth[:, 1],
+        )
+        design = np.column_stack([logits, np.ones_like(logits)])[:, not with_slope :]
+        products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
+        size = design.shape[1]
+        line, offset = np.zeros((len(self.weights), size)), 0 if with_slope else logits
+        for _ in range(NEWTON_STEPS):
+            chances = expit(line @ design.T + offset)
+            curvature = ((self.weights * chances * (1 - chances)) @ products).reshape(-1, size, size) + 1e-9 * np.eye(
+                size
+            )
+            step = np.linalg.solve(curvature, ((self.weights * (truth - chances)) @ design)[..., None])[..., 0]
+            line += step if with_slope else step.clip(-2, 2)
+        # Where the classes lie wholly apart, or the answers are all the same, there is no such line.
+        return np.where(
+            (np.abs(step).max(axis=1) < 1e-3) & (np.ptp(logits) > 1e-9 or not with_slope), line[:, 0], np.nan
+        )
 
     def _ece(self, name: str) -> np.ndarray:
         confidence, correct, bins = confidence_bins(self.rows, self.task, name)
@@ -159,6 +191,9 @@ def _score_formulas(rows: pd.DataFrame, weights: np.ndarray) -> dict[str, Callab
         "rmse": lambda: np.sqrt(mean((truth - prediction) ** 2)),
         "mae": lambda: mean(np.abs(truth - prediction)),
         "ccc": concordance,
+        "r2": lambda: 1 - mean((truth - prediction) ** 2) / mean(centred(truth) ** 2),
+        "calibration_slope": lambda: mean(centred(truth) * centred(prediction)) / mean(centred(prediction) ** 2),
+        "calibration_intercept": lambda: mean(truth - prediction),
         "pearson": lambda: correlation(truth, prediction),
         "spearman": lambda: correlation(_ranks(truth, weights), _ranks(prediction, weights)),
     }

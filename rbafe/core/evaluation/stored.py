@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.data.task import Task
-from rbafe.core.evaluation.predictions import exported_names, with_predictions
+from rbafe.core.evaluation.predictions import INTERVAL, exported_names, with_predictions
 from rbafe.core.runs.folder import PREDICTIONS, read_record
 from rbafe.core.utils.errors import InputError
 from rbafe.core.utils.spreadsheet import unescape
@@ -36,6 +36,7 @@ def _rows(cells: pd.DataFrame, task: Task) -> pd.DataFrame:
         values = cells[columns].to_numpy(float)
         return np.column_stack([1 - values, values]) if len(columns) == 1 else values
 
+    cells = cells.rename(columns={"transcript": "path"})
     rows = cells[["path", "speaker", "fold"]].assign(
         seed=cells["seed"].astype(int),
         session=cells.get("session", ""),
@@ -49,4 +50,6 @@ def _rows(cells: pd.DataFrame, task: Task) -> pd.DataFrame:
         final = per_class("probabilities")
         prior = per_class("prior", np.full_like(final, 1 / task.outputs))
         rows = with_predictions(rows, task, final, raw=per_class("raw", final), prior=prior)
-    return rows.assign(prediction=numbers("prediction"))
+    further = {name: cells[name].replace("", "nan").astype(float) for name in (*INTERVAL, "weight") if name in cells}
+    further |= {"task": cells["task"]} if "task" in cells else {}
+    return rows.assign(prediction=numbers("prediction"), **further)

@@ -26,17 +26,24 @@ class TaskMapping:
 
     def answers(self, given: Answers) -> Answers:
         if self.ranks_only:
+            weights = {"weight": given["weight"]} if "weight" in given else {}
             severity = given["probabilities"][:, 1] if self.trained.classes else given["prediction"]
             severity = -severity if self._opposed else severity
             if not self.task.classes:
-                return {"prediction": severity}
+                return {"prediction": severity, **weights}
             place = rankdata(severity) / (len(severity) + 1)
             both = np.column_stack([1 - place, place])
-            return {"prediction": place > 0.5, "probabilities": both, "raw": both, "prior": np.full_like(both, 0.5)}
+            return {
+                "prediction": place > 0.5,
+                "probabilities": both,
+                "raw": both,
+                "prior": np.full_like(both, 0.5),
+                **weights,
+            }
         if not self.task.classes:
             return given
         moved = {name: given[name][:, self.order] for name in ("probabilities", "raw", "prior")}
-        return {"prediction": np.argsort(self.order)[given["prediction"]], **moved}
+        return {**given, "prediction": np.argsort(self.order)[given["prediction"]], **moved}
 
     def note(self) -> str:
         if self.ranks_only:

@@ -89,6 +89,32 @@ def verdict_record(
     return {"controls": others, "verdict": verdict | _describe_verdict(verdict, own, others, task, held_out_rows(rows))}
 
 
+def further_reasons(record: Mapping[str, Any]) -> list[str]:
+    """What the verdict says of `incremental`, `matched` and `change`."""
+    reasons = []
+    if (gain := record.get("incremental")) and gain["value"] is not None:
+        title, known = TITLES[gain["metric"]], listed(gain["covariates"])
+        reasons.append(
+            f"The model {'adds' if (gain['low'] or 0) > 0 else 'is not shown to add'} to {known}: {title} goes from "
+            f"{gain['covariates_alone']['value']:.3f} to {gain['with_model']['value']:.3f} with it, a gain of "
+            f"{format_estimate(gain, signed=True)}."
+        )
+        if (matched := record.get("matched")) and matched["low"] is not None:
+            reasons[-1] += (
+                f" Among {matched['speakers']} speakers matched on {known}, it has {TITLES[matched['metric']]} "
+                f"{format_estimate(matched)}."
+            )
+        elif matched:
+            reasons[-1] += f" Only {matched['speakers']} speakers could be matched, too few for a result."
+    if "within" in (change := record.get("change", {})):
+        reasons.append(
+            f"It {'follows' if change['tracks_change'] else 'is not shown to follow'} change within a person: the "
+            f"correlation is {format_estimate(change['within'])} within people, and "
+            f"{format_estimate(change['between'])} between them."
+        )
+    return reasons
+
+
 def _answers_are_constant(rows: pd.DataFrame, task: Task) -> bool:
     """Within each fold, since every fold's network would have a constant of its own."""
     answers = per_class(rows, "probabilities", task) if task.classes else rows.prediction.to_numpy()

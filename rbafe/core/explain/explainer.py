@@ -11,6 +11,7 @@ from keras import ops
 from tqdm import tqdm
 
 from rbafe.core.backend.tracing import trace_on_features, trace_on_waveforms
+from rbafe.core.data.columns import NO_TASK
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.runs.feature_cache import Features
 from rbafe.core.signal.activity import is_active
@@ -47,11 +48,12 @@ class Rescorer:
 class Explainer:
     """One recording under one model. A part's effect is the answer with it, less the answer without it."""
 
-    def __init__(self, rescorer: Rescorer, signal: np.ndarray, text: str | None) -> None:
+    def __init__(self, rescorer: Rescorer, signal: np.ndarray, text: str | None, task: int = NO_TASK) -> None:
         self.rescorer, self.signal, self.text = rescorer, signal, text or ""
         self.settings, self.task = rescorer.scorer.settings, rescorer.scorer.task
         self.features = self.extract()
-        self.outputs = rescorer.answer(self.features)
+        self.outputs = rescorer.answer(self.features | {"task": np.array([task], "int32")})
+        self.speech_task = int(self.outputs.get("task", 0))  # Taking a part away must not change it.
         self.towards = self.task.reported_class(self.outputs)
         self.whole = self._on_scale(self.outputs)
 
@@ -67,7 +69,7 @@ class Explainer:
         return {"time": self.time()}
 
     def value(self, features: Features) -> float:
-        return self._on_scale(self.rescorer.answer(features))
+        return self._on_scale(self.rescorer.answer(features | {"task": np.array([self.speech_task], "int32")}))
 
     def _on_scale(self, outputs: Features) -> float:
         """The score, or the log-odds of the class `towards`, which still move when its probability is all but 1."""

@@ -23,6 +23,7 @@ class Explanation:
         features: `feature` and `effect`, the strongest first.
         words: `position` among the words, `text`, `effect` and `estimated`. A row holds a word or, where
             the effect is slight in a long transcript, several.
+        measures: Timing and pitch: each `measure`, its `value`, and `low`, `median` and `high` in training.
         gates: `time`, and the proportion of the `input`, `forget` and `output` gates that are open.
         spikes: The forward gates' values, (gate, unit, step), in the window where the effect was strongest.
         spike_times: Those steps' seconds.
@@ -40,6 +41,7 @@ class Explanation:
     words: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=["position", "text", "effect", "estimated"])
     )
+    measures: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["measure", "value"]), repr=False)
     gates: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["time"]), repr=False)
     spikes: np.ndarray | None = field(default=None, repr=False)
     spike_times: np.ndarray | None = field(default=None, repr=False)

@@ -44,6 +44,17 @@ _FRAGMENT = """\
 {% if it.synthetic %}<p>This model was trained on synthetic voices, so it says nothing about real people.</p>{% endif %}
 <p>Effects are in {{ it.unit }}: <strong style="color: {{ raises }}">orange raised</strong> the answer, and
 <strong style="color: {{ lowers }}">blue lowered</strong> it.</p>
+{% if it.measures | length %}
+<h3>Timing and pitch</h3>
+<table>
+<tr><th>Measure</th><th>This recording</th><th>Median in training</th><th>Nine in ten lay within</th><th></th></tr>
+{% for row in it.measures.dropna().itertuples() %}
+<tr><td>{{ row.measure }}</td><td>{{ "%.1f" % row.value }}</td><td>{{ "%.1f" % row.median }}</td>
+<td>{{ "%.1f to %.1f" % (row.low, row.high) }}</td>
+<td><strong>{{ "lower" if row.value < row.low - 0.05 else "higher" if row.value > row.high + 0.05 }}</strong></td></tr>
+{% endfor %}
+</table>
+{% endif %}
 {% if "time" in images %}
 <h3>When</h3>
 <p>The strongest segments: {{ segments | join(", ") }}. The sound's level is in grey.
@@ -71,10 +82,11 @@ The transcript is long, so effects are estimated within passages.
 </p>
 {% endif %}
 {% if "gates" in images %}
-<h3>The gates' spikes</h3>
+<details><summary>The gates' spikes</summary>
 <p>Above, the proportion of the Bi-LSTM's gates that are open. Below, each forward neuron, dark while it fires,
 around the strongest segment. They show the first network at work, and are no measure of effect.</p>
 {{ figure("gates", "the spikes of the gates") }}
+</details>
 {% endif %}
 </div>
 """

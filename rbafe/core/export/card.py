@@ -15,7 +15,7 @@ CARD = """\
 ## Model
 
 Network: {{ network }}.
-{% if linear_share %}
+{% if linear_share and linear_share != 1 %}
 Beside it runs a linear probe, a penalised linear model on whole-recording statistics. It gives \
 {{ "a proportion of each answer that was set on validation speakers" if linear_share == "auto" \
 else "%.0f%% of each answer" | format(100 * linear_share) }}.
@@ -79,9 +79,13 @@ medical device, and must not be used to diagnose, screen or treat anyone, or to 
 {% if classes %}
 - Probabilities reflect the proportion of each class in the training corpus, and seldom that in a population.
 {% endif %}
+{% if "waveform" in inputs %}
 - It takes one mono recording at {{ sample_rate }} Hz, of {{ min_seconds | int }} s to {{ max_seconds // 3600 }} hours.
   It cannot tell when the rate is another, and it answers for noise and music too.
 - It hears everyone in the recording, so give it the participant's speech{{ " and words" * ("text" in inputs) }} alone.
+{% else %}
+- It reads all of the text, so give it the participant's words alone, written down as in training.
+{% endif %}
 - Its weights derive from people's recordings. Share it only as their consent, and the licences of the corpus and of any
   pretrained encoder, allow.
 
@@ -93,8 +97,8 @@ It needs only TensorFlow, and was exported with version {{ versions.tensorflow }
 import tensorflow as tf
 
 model = tf.saved_model.load("path/to/this/folder")
-answer = model.signatures["serving_default"](waveform=tf.constant(samples, tf.float32)\
-{% if "text" in inputs %}, text=tf.constant(words){% endif %})
+answer = model.signatures["serving_default"]({% for name in inputs %}{{ name }}=tf.constant(\
+{{ "words" if name == "text" else "samples, tf.float32" }}){{ "" if loop.last else ", " }}{% endfor %})
 ```
 """
 

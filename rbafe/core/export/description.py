@@ -5,10 +5,10 @@ from typing import Any
 
 from rbafe.core import __version__
 from rbafe.core.config.limits import MAX_HOURS, MIN_SECONDS
-from rbafe.core.config.model_spec import ModelSpec
-from rbafe.core.config.settings import TextSettings
+from rbafe.core.config.settings import reads_words
 from rbafe.core.corpora.load import CORPUS_NAMES, public_name
 from rbafe.core.data.task import Task
+from rbafe.core.evaluation.predictions import INTERVAL
 from rbafe.core.runs.folder import METRICS, MODEL, read_record
 from rbafe.core.runs.saved import SavedRun
 
@@ -20,19 +20,22 @@ VERDICT = ("metric", "beats_chance", "p_value", "beats_best_control", "shortcuts
 
 def describe(saved: SavedRun) -> dict[str, Any]:
     about, settings = saved.about, saved.settings
+    takes_text = reads_words(settings) or saved.spec.always_takes_text
     return {
         "format": EXPORT_FORMAT,
         "family": saved.spec.name,
         "sample_rate": settings.sample_rate,
-        "inputs": ["waveform", "text"] if takes_text(saved.spec) else ["waveform"],
-        "outputs": ["prediction", "probabilities"] if saved.task.classes else ["prediction"],
+        "inputs": ["waveform"] * (not about.get("words_alone")) + ["text"] * takes_text,
+        "outputs": ["prediction", *(["probabilities"] if saved.task.classes else INTERVAL * ("words_alone" in about))]
+        + ["task", "weight"] * bool(about.get("speech_tasks")),
+        "speech_tasks": about.get("speech_tasks", []),
         **asdict(saved.task),
         "min_seconds": MIN_SECONDS,
         "max_seconds": MAX_HOURS * 3600,
         "cutoff": settings.cutoff,
         "class_meaning": saved.task.meaning(settings.cutoff) or None,
         "network": saved.spec.describe(settings.without_folders()),
-        "linear_share": settings.linear_share,
+        "linear_share": 1 if settings.probe_only else settings.linear_share,
         "data": {
             "corpus": about["corpus"] if about["corpus"] in CORPUS_NAMES else None,
             **{key: about[key] for key in ("synthetic", "participant_picked_out", "text_sources")},
@@ -40,11 +43,6 @@ def describe(saved: SavedRun) -> dict[str, Any]:
         "testing": _testing(saved),
         "versions": {"rbafe": __version__},
     }
-
-
-def takes_text(spec: ModelSpec) -> bool:
-    """A package has one signature, so its models that use the audio alone take a text and ignore it."""
-    return issubclass(spec.settings, TextSettings)
 
 
 def _testing(saved: SavedRun) -> dict[str, Any] | None:

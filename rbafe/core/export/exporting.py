@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import tensorflow as tf
@@ -11,8 +12,9 @@ from rbafe.core.audio.reading import SILENT_SWING
 from rbafe.core.backend.startup import preserve_global_state
 from rbafe.core.backend.tracing import input_signature
 from rbafe.core.config.limits import MAX_HOURS, MIN_SECONDS
+from rbafe.core.data.columns import NO_TASK
 from rbafe.core.export.card import model_card
-from rbafe.core.export.description import describe, takes_text
+from rbafe.core.export.description import describe
 from rbafe.core.export.destination import CARD, DESCRIPTION, atomic_folder, check_destination
 from rbafe.core.export.self_check import self_check
 from rbafe.core.model.scorer import Scorer, load_scorer
@@ -31,7 +33,7 @@ def export(saved: SavedRun, out: str | os.PathLike[str], *, overwrite: bool = Fa
     scorer = load_scorer(saved)
     with atomic_folder(folder) as partial:
         try:
-            write_saved_model(scorer, partial, takes_text=takes_text(saved.spec))
+            write_saved_model(scorer, partial, inputs=description["inputs"])
         except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
             raise OSError(None, error.message, str(folder)) from error  # TensorFlow's names for a disk's faults
         description["self_check"] = self_check(scorer, partial)
@@ -41,21 +43,34 @@ def export(saved: SavedRun, out: str | os.PathLike[str], *, overwrite: bool = Fa
     return folder
 
 
-def write_saved_model(scorer: Scorer, folder: Path, *, takes_text: bool) -> None:
+def write_saved_model(scorer: Scorer, folder: Path, *, inputs: Sequence[str]) -> None:
     # A plain module, since a tracked Keras model would bring along its settings, and any paths in them.
     module = tf.Module()
     module.weights = [variable.value for variable in scorer.variables]
     if scorer.task.classes:
         module.classes = tf.Variable(list(scorer.task.classes), trainable=False, name="classes")
 
-    def serve(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        answer = scorer.portable(inputs | {"waveform": _checked(inputs["waveform"], scorer.settings.sample_rate)})
-        if not scorer.task.classes:
-            return {"prediction": answer["prediction"]}
-        return {"prediction": tf.gather(module.classes, answer["prediction"]), "probabilities": answer["probabilities"]}
+    def serve(**given: tf.Tensor) -> dict[str, tf.Tensor]:
+        if "waveform" in given:
+            given["waveform"] = _checked(given["waveform"], scorer.settings.sample_rate)
+        if "task" in given:
+            matches = tf.equal(scorer.speech_tasks, tf.strings.lower(given["task"], "utf-8"))
+            given["task"] = tf.where(tf.reduce_any(matches), tf.argmax(matches, output_type=tf.int32), NO_TASK)[None]
+        answer = scorer.portable(given)
+        outputs = {
+            name: answer[name] for name in ("prediction", "probabilities", "low", "high", "weight") if name in answer
+        }
+        if scorer.task.classes:
+            outputs["prediction"] = tf.gather(module.classes, answer["prediction"])
+        return outputs | ({"task": tf.gather(scorer.speech_tasks, answer["task"])} if "task" in answer else {})
 
-    signature = input_signature(tf.float32, reads_text=takes_text)
-    traced = tf.function(serve, autograph=False).get_concrete_function(**signature)
+    specs = input_signature(tf.float32, reads_text=True) | {"task": tf.TensorSpec([], tf.string, "task")}
+    signatures = {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: inputs}
+    signatures |= {"with_task": [*inputs, "task"]} if scorer.speech_tasks else {}
+    traced = {
+        key: tf.function(serve, autograph=False).get_concrete_function(**{name: specs[name] for name in names})
+        for key, names in signatures.items()
+    }
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(folder), signatures=traced, options=options)
 

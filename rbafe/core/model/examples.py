@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
+import pandas as pd
 
 from rbafe.core.utils.disk_cache import CacheEntry
 
@@ -17,10 +18,20 @@ class Examples:
     targets: np.ndarray
     speakers: np.ndarray
     copies: Mapping[CacheEntry, Sequence[CacheEntry]] = field(default_factory=dict)  # augmented, for training alone
+    sessions: np.ndarray | None = None
 
     def at(self, positions: np.ndarray) -> "Examples":
         entries = [self.entries[position] for position in positions]
-        return Examples(entries, self.targets[positions], self.speakers[positions], self.copies)
+        sessions = None if self.sessions is None else self.sessions[positions]
+        return Examples(entries, self.targets[positions], self.speakers[positions], self.copies, sessions)
+
+    def tasks(self) -> np.ndarray:
+        return np.array([getattr(entry, "task", 0) for entry in self.entries], int)
+
+    def visits(self) -> np.ndarray:
+        """A number for each session. Where none is named, a change of target marks another."""
+        table = pd.DataFrame({"speaker": self.speakers, "session": self.sessions, "target": self.targets})
+        return table.groupby(list(table), dropna=False).ngroup().to_numpy()
 
     def with_copies(self) -> tuple["Examples", np.ndarray]:
         """Each recording and each of its copies as an example, and the position of the recording behind each."""

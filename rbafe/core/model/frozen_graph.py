@@ -11,7 +11,7 @@ from rbafe.core.backend.tracing import input_signature
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.utils.disk_cache import Arrays, as_array
 
-Score = Callable[[np.ndarray, str | None], dict[str, np.ndarray]]
+Score = Callable[[np.ndarray, str | None, int], dict[str, np.ndarray]]
 
 GRAPH = "graph"
 MOST_EMBEDDED = 2**14  # A larger weight is fed at each call, since a session makes many copies of its constants.
@@ -20,7 +20,7 @@ MOST_EMBEDDED = 2**14  # A larger weight is fed at each call, since a session ma
 def freeze(scorer: Scorer) -> Arrays:
     """The graph takes `waveform` or else `compact`, the float16 form of a very long one. The other is left empty."""
     values = [(variable, tf.convert_to_tensor(variable)) for variable in scorer.variables]
-    signature = input_signature(tf.float32, reads_text=scorer.front_end.reads_text)
+    signature = input_signature(tf.float32, reads_text=scorer.front_end.reads_text, takes_task=True)
     signature["compact"] = tf.TensorSpec([None], tf.float16)
 
     def score(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
@@ -28,7 +28,8 @@ def freeze(scorer: Scorer) -> Arrays:
             return lambda: scorer.front_end(inputs | {"waveform": inputs[name]})
 
         with keras.StatelessScope(values), portable():
-            return scorer.answer(tf.cond(tf.size(inputs["compact"]) > 0, features("compact"), features("waveform")))
+            found = tf.cond(tf.size(inputs["compact"]) > 0, features("compact"), features("waveform"))
+            return scorer.answer(found | {"task": inputs["task"]})
 
     traced = tf.function(score, autograph=False).get_concrete_function(signature)
     stored = tf.compat.v1.MetaGraphDef(graph_def=traced.graph.as_graph_def())
@@ -66,8 +67,8 @@ def load_frozen(arrays: Arrays) -> Score:
     session = tf.compat.v1.Session(graph=graph)
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": was_off})
 
-    def score(waveform: np.ndarray, text: str | None) -> dict[str, np.ndarray]:
-        given: dict[str, object] = {"waveform": [], "compact": [], "text": text}
+    def score(waveform: np.ndarray, text: str | None, task: int) -> dict[str, np.ndarray]:
+        given: dict[str, object] = {"waveform": [], "compact": [], "text": text, "task": [task]}
         given["compact" if waveform.dtype == np.float16 else "waveform"] = waveform
         answer = session.run(outputs, weights | {tensor: given[name] for name, tensor in inputs.items()})
         return {name: np.asarray(value) for name, value in answer.items()}

@@ -1,6 +1,6 @@
 """The part of a model that is trained."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
@@ -11,8 +11,10 @@ from keras import ops
 from rbafe.core.backend.loops import Tensor, map_in_batches
 from rbafe.core.config.settings import Settings
 from rbafe.core.data.task import Task
+from rbafe.core.model.decision import Decision
 from rbafe.core.model.examples import Examples
-from rbafe.core.model.linear_probe import FeatureGroup, LinearProbe, RidgeProbe
+from rbafe.core.model.format1_probes import BlendedPath
+from rbafe.core.model.linear_probe import FeatureGroup, ProbeFit, StackedProbe
 from rbafe.core.utils.disk_cache import CacheEntry
 
 
@@ -26,17 +28,22 @@ class Network(keras.Model):
         self,
         settings: Settings,
         task: Task,
-        statistics: Mapping[str, int],
-        views: Sequence[Mapping[FeatureGroup, float]] = (),
+        *,
+        sources: Sequence[Sequence[Any]] = (),
+        speech_tasks: Sequence[str] = (),
+        format_1_probe: Callable[[], BlendedPath] | None = None,
         **kwargs: Any,
     ) -> None:
-        """`statistics` are the names and sizes of the features that a linear probe would read, through any `views`."""
+        """`sources` are the FeatureGroups that a linear probe would read. Models of format 1 make another probe."""
         super().__init__(**kwargs)
         self.settings: Any = settings
-        self.task = task
-        self.linear_path: LinearProbe | RidgeProbe | None = None
-        if settings.linear_share:
-            self.linear_path = RidgeProbe(task, statistics, views) if views else LinearProbe(task, statistics)
+        self.task, self.speech_tasks, self.format_1 = task, tuple(speech_tasks), format_1_probe is not None
+        groups = [FeatureGroup(*each) for each in sources]
+        self._sources = lambda: groups
+        self.linear_path: Any = None
+        if settings.linear_share or settings.probe_only:
+            self.linear_path = format_1_probe() if format_1_probe else StackedProbe(task, groups, len(speech_tasks))
+        self.decision: Any = None if self.format_1 else Decision(len(speech_tasks))
         self.centre, self.spread = self.fitted("centre", (), 0.0), self.fitted("spread", (), 1.0)
         self.score_range = self.fitted("score_range", (2,), 0.0)
         self.temperature = self.fitted("temperature", (), 1.0)
@@ -65,7 +72,6 @@ class Network(keras.Model):
         if not self.task.classes:
             self.centre.assign(train.targets.mean())
             self.spread.assign(train.targets.std() or 1.0)
-            self.score_range.assign(self.task.score_range or (train.targets.min(), train.targets.max()))
 
     def initialise(self, train: Examples) -> None:
         """Start from the data any weights that should not start at random. It follows `adapt`."""
@@ -92,7 +98,7 @@ class Network(keras.Model):
 
     def _transferable_weights(self, with_output: bool) -> list[Tensor]:
         left_out = set() if with_output else set(map(id, self.output_layer().weights))
-        layers = [layer for layer in self.layers if layer is not self.linear_path]
+        layers = [layer for layer in self.layers if layer not in (self.linear_path, self.decision)]
         return [weight for layer in layers for weight in layer.weights if id(weight) not in left_out]
 
     def sample(self, examples: Examples, count: int) -> dict[str, np.ndarray]:
@@ -102,11 +108,10 @@ class Network(keras.Model):
         crops = [self.crop(examples.entries[position], random) for position in positions.tolist()]
         return {name: np.stack([crop[name] for crop in crops]) for name in crops[0]}
 
-    def fit_linear_probe(self, examples: Examples, trained: "Network | None" = None) -> None:
-        """From the `trained` network's path, unless that read other statistics, as one of format 1 may."""
-        if own := self.linear_path:
-            other = trained.linear_path if trained else None
-            own.fit(examples, other if other and other.mean.shape == own.mean.shape else None)
+    def fit_linear_probe(self, known: Examples, trained: "Network | None" = None) -> ProbeFit:
+        """From the `trained` network's probe, unless that read other statistics, as one of format 1 does."""
+        fits = trained and not trained.format_1 and trained.linear_path and trained._sources() == self._sources()
+        return self.linear_path.fit(known, trained.linear_path if trained and fits else None)
 
     def after_epoch(self, train: Examples) -> dict[str, float]:
         """Figures to follow through training, beside the losses."""
@@ -124,9 +129,19 @@ class Network(keras.Model):
         """(outputs,): uncalibrated probabilities or the score."""
         if not self.linear_path:
             return self._pooled_windows(features)
-        parts = self.parts(features)
-        mixed = (1 - self.linear_share) * parts["network"] + self.linear_share * parts["linear"]
+        mixed = self.linear_path.score(features)
+        if not self.settings.probe_only:
+            mixed = (1 - self.linear_share) * self.parts(features)["network"] + self.linear_share * mixed
         return ops.softmax(mixed) if self.task.classes else mixed
+
+    def task_of(self, features: dict[str, Tensor]) -> Tensor:
+        return self.linear_path.task_of(features) if self.speech_tasks else 0
+
+    def decision_prior(self) -> Tensor:
+        """The class whose probability is highest relative to this is predicted."""
+        if self.settings.specificity or self.settings.sensitivity:
+            return ops.stack([1 - self.decision.threshold, self.decision.threshold])
+        return self.prior.value
 
     def parts(self, features: dict[str, Tensor]) -> dict[str, Tensor]:
         """The logits or score of the `network` and of any `linear` path, before they are mixed."""
@@ -169,13 +184,15 @@ class Network(keras.Model):
         return ops.softmax(_log(raw) / self.temperature + ops.log(self.prior))
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "settings": self.settings.shareable(), "task": asdict(self.task)}
+        config = {"name": self.name, "settings": self.settings.shareable(), "task": asdict(self.task)}
+        own = {"sources": list(map(list, self._sources())), "speech_tasks": list(self.speech_tasks)}
+        return config | ({} if self.format_1 else own)
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
+    def from_config(cls, config: dict[str, Any], **further: Any) -> Self:
         parts = keras.saving.deserialize_keras_object({key: config[key] for key in config if key != "settings"})
         settings = cls.settings_type(**cls.settings_type.in_format_1 | config["settings"])
-        return cls(settings, Task.from_record(parts.pop("task")), **parts)
+        return cls(settings, Task.from_record(parts.pop("task")), **parts, **further)
 
 
 def weighted_mean(rows: Tensor, weights: Tensor) -> Tensor:

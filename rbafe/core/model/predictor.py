@@ -16,6 +16,7 @@ import numpy as np
 import tensorflow as tf
 
 from rbafe.core.backend.tracing import trace_on_waveforms
+from rbafe.core.data.columns import NO_TASK
 from rbafe.core.model.frozen_graph import Score, freeze, load_frozen
 from rbafe.core.model.scorer import Scorer, load_scorer
 from rbafe.core.runs.saved import SavedRun, damaged
@@ -37,12 +38,14 @@ class Predictor:
             _check_archive(self._model, saved.model)
         else:
             self.scorer = load_scorer(saved)
-            self._score = trace_on_waveforms(self.scorer.portable, reads_text=self.scorer.front_end.reads_text)
+            self._score = trace_on_waveforms(
+                self.scorer.portable, reads_text=self.scorer.front_end.reads_text, takes_task=True
+            )
 
-    def __call__(self, waveform: np.ndarray, text: str | None) -> dict[str, np.ndarray]:
+    def __call__(self, waveform: np.ndarray, text: str | None, task: int = NO_TASK) -> dict[str, np.ndarray]:
         with self._lock:
             self._score = self._score or load_frozen(self.frozen())
-        return self._score(waveform, text)
+        return self._score(waveform, text, task)
 
     def frozen(self) -> Arrays:
         """From the user's own cache. A run never holds a graph, since a stranger's could read and write files."""

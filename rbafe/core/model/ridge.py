@@ -1,101 +1,85 @@
-"""Ridge regression on many statistics from few speakers, averaged over a few views of them.
+"""Ridge regression on recordings that share speakers, where leaving out each speaker in turn has a closed form."""
 
-Which statistics matter differs from corpus to corpus, and a hundred speakers cannot rank them all. They can
-rank a handful of views, and leaving out each speaker in turn has a closed form.
-"""
-
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.linalg import eigh
 from sklearn.utils.class_weight import compute_sample_weight
 
-from rbafe.core.model.calibration import fit_calibration
-
-PENALTIES = 10 ** np.arange(-2.5, 2.1, 0.5)
-INTERCEPT_VARIANCE = 100.0  # so large that the intercept is free
+PENALTIES = 10 ** np.arange(-2.5, 2.1, 0.5)  # relative to a row's mean squared length
 # A speaker's recordings share part of their error, and an augmented copy adds to its recording's. Both variances are
 # relative to that of a recording's own error.
 SPEAKER_VARIANCE, COPY_VARIANCE = 1.0, 10.0
-SHARPNESS = 30  # a view's weight falls as its held-out loss to this power
-LOGIT_SCALE = 4.0  # brings the outputs within the range of temperatures
 
 
-class Columns(NamedTuple):
-    start: int
-    stop: int
+class RidgeFit(NamedTuple):
+    kernel: np.ndarray
+    bias: np.ndarray
+    held_out: np.ndarray  # each row's output from the model that lacks its speaker
+    loss: float  # of those
 
 
-View = dict[Columns, float]  # the weight of each group of columns, whatever its size
-
-
-def fit_ridge_ensemble(
-    inputs: np.ndarray,
-    targets: np.ndarray,
-    *,
-    speakers: np.ndarray,
-    recordings: np.ndarray,
-    classes: int,
-    views: Sequence[View],
-) -> tuple[np.ndarray, np.ndarray]:
-    """The kernel and bias that take standardised `inputs` to a score, or to logits under equal class priors.
+class Ridge:
+    """Generalised least squares towards scores, or towards one-hot classes that all count the same.
 
     Of the rows that share a number in `recordings`, the first is the recording and the others are its copies.
     """
-    wanted = np.eye(classes)[targets.astype(int)] if classes else targets[:, None]
-    weights = compute_sample_weight("balanced" if classes else None, targets)
-    centre = np.average(wanted, axis=0, weights=weights)
-    is_copy = np.tril(_same(recordings), -1).any(axis=1)
-    errors = COPY_VARIANCE * np.diag(is_copy) + _same(recordings) + SPEAKER_VARIANCE * _same(speakers)
-    errors /= np.sqrt(np.outer(weights, weights))
-    groups = {columns: inputs[:, slice(*columns)] for view in views for columns in view}
-    grams = {columns: (group @ group.T).astype(float) / group.shape[1] for columns, group in groups.items()}
 
-    # The recordings as they are count for as much as all their copies.
-    ridge = _Ridge(wanted - centre, weights * compute_sample_weight("balanced", is_copy), errors, speakers)
-    fits = [ridge.fit(np.sum([grams[columns] * weight for columns, weight in view.items()], 0)) for view in views]
-    shares = softmax(-SHARPNESS * np.log([fit.loss for fit in fits]))
-    kernel, bias = np.zeros((inputs.shape[1], wanted.shape[1])), centre
-    for view, fit, share in zip(views, fits, shares, strict=True):
-        bias = bias + share * INTERCEPT_VARIANCE * fit.duals.sum(axis=0)
-        for columns, weight in view.items():
-            group = groups[columns]
-            kernel[slice(*columns)] += share * weight / group.shape[1] * (group.T @ fit.duals.astype(group.dtype))
-    if not classes:
-        return kernel, bias
-    held_out = np.tensordot(shares, [fit.held_out for fit in fits], 1)
-    temperature, _ = fit_calibration(softmax(LOGIT_SCALE * held_out, axis=1), targets, balanced=True)
-    return kernel * LOGIT_SCALE / temperature, bias * LOGIT_SCALE / temperature
+    def __init__(self, targets: np.ndarray, speakers: np.ndarray, recordings: np.ndarray, classes: int) -> None:
+        by_class = compute_sample_weight("balanced" if classes else None, targets)
+        wanted = np.eye(classes)[targets.astype(int)] if classes else targets[:, None]
+        self.centre = np.average(wanted, axis=0, weights=by_class)
+        self.wanted = wanted - self.centre
+        self.is_original = np.isin(np.arange(len(targets)), np.unique(recordings, return_index=True)[1])
+        # The recordings as they are count for as much as all their copies.
+        weights = by_class * compute_sample_weight("balanced", self.is_original)
+        self.weights = weights / weights.sum()
 
+        _, owners, sizes = np.unique(speakers, return_inverse=True, return_counts=True)
+        members = np.split(np.argsort(owners, kind="stable"), np.cumsum(sizes)[:-1])
+        self.speakers = len(members)
+        # (speakers, rows) for each size of speaker, and a root of each one's covariance of errors.
+        self._blocks = [np.array([rows for rows in members if len(rows) == size]) for size in np.unique(sizes)]
+        self._roots = []
+        for rows in self._blocks:
+            errors = SPEAKER_VARIANCE + (recordings[rows][:, :, None] == recordings[rows][:, None])
+            errors += COPY_VARIANCE * np.eye(rows.shape[1]) * ~self.is_original[rows][:, None]
+            self._roots.append(np.linalg.cholesky(errors) / np.sqrt(2 * by_class[rows])[:, :, None])
 
-class _Fit(NamedTuple):
-    loss: float
-    held_out: np.ndarray  # each row's output from the model that lacks its speaker
-    duals: np.ndarray
+    def fit(self, inputs: np.ndarray) -> RidgeFit:
+        """With the penalty that predicts held-out speakers best, and a free intercept."""
+        ones, wanted, design = (self._whitened(each) for each in (np.ones((len(inputs), 1)), self.wanted, inputs))
+        means, offset = ((ones.T @ each) / np.sum(ones**2) for each in (design, wanted))
+        design, wanted = (design - ones * means).astype(inputs.dtype), wanted - ones * offset
+        size = float(inputs.var(axis=0).sum()) or 1.0
+        vectors, values = _principal_directions(design / np.sqrt(size, dtype=design.dtype))
+        projected, basis = vectors.T @ wanted, np.hstack([vectors, ones / np.linalg.norm(ones)]).astype(design.dtype)
+        blocks = [basis[rows] for rows in self._blocks]
 
+        def held_out_errors(penalty: float) -> np.ndarray:
+            kept = np.append(values / (values + penalty), 1).astype(design.dtype)
+            residuals, errors = wanted - vectors @ (kept[:-1, None] * projected), np.empty_like(wanted)
+            for rows, block, root in zip(self._blocks, blocks, self._roots, strict=True):
+                leverage = (block * kept) @ block.transpose(0, 2, 1)
+                errors[rows] = root @ np.linalg.solve((1 + 1e-9) * np.eye(rows.shape[1]) - leverage, residuals[rows])
+            return errors
 
-class _Ridge:
-    """Generalised least squares in its dual form: duals = inverse(gram + penalty * errors) @ wanted."""
+        errors = list(map(held_out_errors, PENALTIES))
+        best = int(np.argmin(losses := [self.weights @ np.sum(each**2, axis=1) for each in errors]))
+        kernel = design.T @ (vectors @ (projected / (values + PENALTIES[best])[:, None])).astype(design.dtype) / size
+        return RidgeFit(kernel, (offset - means @ kernel)[0], self.wanted - errors[best], float(losses[best]))
 
-    def __init__(self, wanted: np.ndarray, weights: np.ndarray, errors: np.ndarray, speakers: np.ndarray) -> None:
-        self.wanted, self.weights = wanted, weights
-        self.members = [np.flatnonzero(speakers == speaker) for speaker in np.unique(speakers)]
-        self.whitening = np.linalg.inv(np.linalg.cholesky(errors))
-
-    def fit(self, gram: np.ndarray) -> _Fit:
-        """With the penalty that predicts held-out speakers best."""
-        values, vectors = np.linalg.eigh(self.whitening @ (gram + INTERCEPT_VARIANCE) @ self.whitening.T)
-        vectors = self.whitening.T @ vectors
-        return min((self._fit(vectors, vectors / (values + each)) for each in PENALTIES), key=lambda fit: fit.loss)
-
-    def _fit(self, vectors: np.ndarray, shrunk: np.ndarray) -> _Fit:
-        duals = shrunk @ (vectors.T @ self.wanted)
-        residuals = np.empty_like(duals)
-        for rows in self.members:
-            residuals[rows] = np.linalg.solve(shrunk[rows] @ vectors[rows].T, duals[rows])
-        return _Fit(float(self.weights @ np.sum(residuals**2, axis=1)) + 1e-12, self.wanted - residuals, duals)
+    def _whitened(self, table: np.ndarray) -> np.ndarray:
+        whitened = np.empty_like(table)
+        for rows, root in zip(self._blocks, self._roots, strict=True):
+            whitened[rows] = np.linalg.inv(root).astype(table.dtype) @ table[rows]
+        return whitened
 
 
-def _same(names: np.ndarray) -> np.ndarray:
-    return names[:, None] == names
+def _principal_directions(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The left singular vectors and the squared singular values, from the smaller of the two products."""
+    is_wide = design.shape[1] >= len(design)
+    values, vectors = eigh(design @ design.T if is_wide else design.T @ design, driver="evd", check_finite=False)
+    real = values > 1e-6 * values.max(initial=1e-6)
+    values, vectors = values[real], vectors[:, real]
+    return vectors if is_wide else design @ vectors / np.sqrt(values), values

@@ -22,17 +22,20 @@ class Scorer(keras.Model):
     """{"waveform": (samples,), "text": ()} to `prediction` and, for classes, `probabilities`.
 
     The networks' answers are averaged. `prediction` is the score, or the index of the class whose probability is
-    highest relative to its proportion among the validation speakers. `raw` is the answer before calibration.
+    highest relative to its proportion in training, or to a chosen threshold. `raw` is the answer before
+    calibration. A score has `low` and `high`. A model of several speech tasks takes `task`, (1,), and gives the `task`
+    that it used and its `weight`.
     """
 
     def __init__(self, front_end: FrontEnd, networks: Sequence[Network], about: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "dtype": "float32", "autocast": False})
         self.front_end, self.networks, self.about = front_end, list(networks), about
         self.task, self.settings = networks[0].task, networks[0].settings
+        self.speech_tasks = networks[0].speech_tasks
         self.built = True
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        return self.answer(self.front_end(inputs))
+        return self.answer(self.front_end(inputs) | ({"task": inputs["task"]} if "task" in inputs else {}))
 
     def portable(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """The same call with no callback into Python. `predict` and export both trace it, so they break ties alike."""
@@ -42,10 +45,22 @@ class Scorer(keras.Model):
     def answer(self, features: dict[str, Tensor]) -> dict[str, Tensor]:
         answers = [network.score(features) for network in self.networks]
         final = _mean([network.calibrated(answer) for network, answer in zip(self.networks, answers, strict=True)])
-        if not self.task.classes:
-            return {"prediction": final[0]}
-        prior = _mean([network.prior.value for network in self.networks])
-        return {"prediction": ops.argmax(final / prior), "probabilities": final, "raw": _mean(answers), "prior": prior}
+        first = self.networks[0]
+        task, outputs = first.task_of(features), {"prediction": final[0]}
+        if self.task.classes:
+            prior = _mean([network.decision_prior() for network in self.networks])
+            outputs = {
+                "prediction": ops.argmax(final / prior),
+                "probabilities": final,
+                "raw": _mean(answers),
+                "prior": prior,
+            }
+        elif first.decision:
+            low, high = ops.unstack(_mean([network.decision.interval(final, task) for network in self.networks]), 2)
+            outputs |= {"low": low, "high": high}
+        if self.speech_tasks:
+            outputs |= {"task": task, "weight": _mean([each.linear_path.task_weights[task] for each in self.networks])}
+        return outputs
 
     def get_config(self) -> dict[str, Any]:
         parts = keras.saving.serialize_keras_object({"front_end": self.front_end, "networks": list(self.networks)})

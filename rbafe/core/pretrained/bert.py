@@ -1,5 +1,7 @@
-"""BERT."""
+"""BERT, RoBERTa, XLM-R and MPNet."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -7,7 +9,8 @@ from keras import ops
 
 from rbafe.core.backend.loops import Shape, Tensor
 from rbafe.core.config.settings import RANDOM
-from rbafe.core.pretrained.checkpoint import read_weights
+from rbafe.core.pretrained.checkpoint import Checkpoint
+from rbafe.core.pretrained.relative_attention import BiasedBlock, position_bias
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
     BlockParts,
@@ -31,6 +34,15 @@ _BERT_BLOCK = BlockParts(
     mlp_input="intermediate.dense",
     mlp_output="output.dense",
 )
+_MPNET_BLOCK = _BERT_BLOCK._replace(
+    query="attention.attn.q",
+    key="attention.attn.k",
+    value="attention.attn.v",
+    attention_output="attention.attn.o",
+    attention_norm="attention.LayerNorm",
+)
+MODEL_TYPES = ("bert", "roberta", "xlm-roberta", "mpnet")
+MPNET_BUCKETS, MPNET_DISTANCE = 32, 128
 
 
 @keras.saving.register_keras_serializable(package="dementia")
@@ -51,43 +63,77 @@ class TextEncoder(Transformer):
         self.build_blocks(normalize_first=False)
 
     def call(self, token_ids: Tensor, padding_mask: Tensor, training: bool = False) -> Tensor:
+        return self.states(token_ids, padding_mask, training)[-1]
+
+    def states(self, token_ids: Tensor, padding_mask: Tensor, training: bool = False) -> list[Tensor]:
+        """transformers' `hidden_states`: the embeddings, and the output of each block."""
         rows = ops.cast(ops.take(self.tokens, token_ids, axis=0), self.compute_dtype)
         rows += ops.convert_to_tensor(self.positions)[: ops.shape(token_ids)[1]]
         rows = self.embedding_dropout(self.norm(rows), training=training)
-        return self.run_blocks(rows, padding_mask, training=training)[-1]
+        return [rows, *self.run_blocks(rows, padding_mask, training=training)]
 
     def compute_output_shape(self, token_ids_shape: Shape) -> Shape:
         return (*token_ids_shape, self.width)
 
 
+@keras.saving.register_keras_serializable(package="rbafe")
+class MPNetEncoder(TextEncoder):
+    def build(self, token_ids_shape: Shape) -> None:
+        self.relative_bias = self.add_weight(
+            name="relative_bias", shape=(MPNET_BUCKETS, self.heads), initializer="zeros"
+        )
+        super().build(token_ids_shape)
+
+    def new_block(self, **arguments: Any) -> keras.layers.Layer:
+        return BiasedBlock(**arguments)
+
+    def run_blocks(self, sequences: Tensor, padding_mask: Tensor = None, *, training: bool = False) -> list[Tensor]:
+        bias = ops.cast(position_bias(self.relative_bias, ops.shape(sequences)[1], MPNET_DISTANCE), sequences.dtype)
+        bias += (ops.cast(padding_mask, bias.dtype)[:, None, None] - 1) * 1e4  # within float16's range
+        states = [sequences]
+        for block in self.blocks:
+            states.append(block(states[-1], bias, training=training))
+        return states[1:]
+
+
 def load_text_encoder(model: str) -> TextEncoder:
-    """A BERT from a Hugging Face name or a folder, or a tiny untrained one for "random"."""
+    """From a Hugging Face name or a folder, or a tiny untrained BERT for "random"."""
     if model == RANDOM:
-        encoder = _built(len(read_vocabulary(RANDOM).tokens), RANDOM_POSITIONS, RANDOM_SHAPE)
+        encoder = _built(TextEncoder, len(read_vocabulary(RANDOM).tokens), RANDOM_POSITIONS, RANDOM_SHAPE)
         fill_randomly(encoder)
         return encoder
     config = read_config(model)
     with checkpoint_errors(model, "google-bert/bert-base-uncased"):
-        if (
-            config.get("model_type", "bert") != "bert"
-            or config.get("position_embedding_type", "absolute") != "absolute"
-        ):
-            raise ValueError("it is not a BERT")
-        encoder = _built(config["vocab_size"], config["max_position_embeddings"], shape_from_config(config))
-        weights = {
-            key.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): value
-            for key, value in read_weights(model).items()
-        }
+        kind, length = config.get("model_type", "bert"), usable_positions(config)
+        if kind not in MODEL_TYPES or config.get("position_embedding_type", "absolute") != "absolute":
+            raise ValueError("it is not a BERT, RoBERTa, XLM-R or MPNet")
+        is_mpnet = kind == "mpnet"
+        encoder = _built(
+            MPNetEncoder if is_mpnet else TextEncoder, config["vocab_size"], length, shape_from_config(config)
+        )
+        weights = Checkpoint(model, _name)
         encoder.tokens.assign(weights["embeddings.word_embeddings.weight"])
         # A transcript is a single segment, so that segment's embedding is part of every position's.
-        segment = weights["embeddings.token_type_embeddings.weight"][0]
-        encoder.positions.assign(weights["embeddings.position_embeddings.weight"] + segment)
+        segment = 0 if is_mpnet else weights["embeddings.token_type_embeddings.weight"][0]
+        encoder.positions.assign(weights["embeddings.position_embeddings.weight"][-length:] + segment)
+        if is_mpnet:
+            encoder.relative_bias.assign(weights["encoder.relative_attention_bias.weight"])
         fill(encoder.norm.weights, weights, "embeddings.LayerNorm")
-        fill_blocks(encoder, weights, "encoder.layer", _BERT_BLOCK)
+        fill_blocks(encoder, weights, "encoder.layer", _MPNET_BLOCK if is_mpnet else _BERT_BLOCK)
     return encoder
 
 
-def _built(vocabulary_size: int, max_length: int, shape: dict[str, Any]) -> TextEncoder:
-    encoder = TextEncoder(vocabulary_size=vocabulary_size, max_length=max_length, **shape)
+def usable_positions(config: Mapping[str, Any]) -> int:
+    """All but BERT count positions from past the id of their padding."""
+    is_bert = config.get("model_type", "bert") == "bert"
+    return config.get("max_position_embeddings", 512) - (0 if is_bert else config.get("pad_token_id", 1) + 1)
+
+
+def _name(key: str) -> str:
+    return re.sub(r"^(bert|roberta|mpnet)\.", "", key).replace(".gamma", ".weight").replace(".beta", ".bias")
+
+
+def _built(kind: type[TextEncoder], vocabulary_size: int, max_length: int, shape: dict[str, Any]) -> TextEncoder:
+    encoder = kind(vocabulary_size=vocabulary_size, max_length=max_length, **shape)
     encoder.build((None, None))
     return encoder

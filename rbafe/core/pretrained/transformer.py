@@ -62,18 +62,14 @@ class Transformer(ConfigurableLayer):
         self.dropout = dropout
 
     def build_blocks(self, *, normalize_first: bool) -> None:
-        import keras_hub  # It takes a second, which a model without encoders should not pay.
-
         self.embedding_dropout = keras.layers.Dropout(self.dropout, dtype=self.dtype_policy)
         self.norm = keras.layers.LayerNormalization(epsilon=self.epsilon, dtype=self.dtype_policy, name="norm")
         self.blocks = [
-            keras_hub.layers.TransformerEncoder(
-                self.mlp_width,
-                self.heads,
+            self.new_block(
+                intermediate_dim=self.mlp_width,
+                num_heads=self.heads,
                 dropout=self.dropout,
-                activation="gelu",
                 layer_norm_epsilon=self.epsilon,
-                kernel_initializer="zeros",
                 normalize_first=normalize_first,
                 dtype=self.dtype_policy,
                 name=f"block_{index}",
@@ -82,6 +78,11 @@ class Transformer(ConfigurableLayer):
         ]
         for layer in (self.norm, *self.blocks):
             layer.build((None, None, self.width))
+
+    def new_block(self, **arguments: Any) -> keras.layers.Layer:
+        import keras_hub  # It takes a second, which a model without encoders should not pay.
+
+        return keras_hub.layers.TransformerEncoder(activation="gelu", kernel_initializer="zeros", **arguments)
 
     def run_blocks(self, sequences: Tensor, padding_mask: Tensor = None, *, training: bool = False) -> list[Tensor]:
         """The output of each block, (batch, n, width) like the input."""

@@ -1,5 +1,6 @@
 """Whisper's encoder, from a waveform at 16 kHz to the states of every layer."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from keras import ops
 
 from rbafe.core.backend.loops import Tensor
 from rbafe.core.config.settings import SPEECH_ENCODER_RATE
-from rbafe.core.pretrained.checkpoint import read_weights
+from rbafe.core.pretrained.checkpoint import Checkpoint
 from rbafe.core.pretrained.transformer import (
     RANDOM_SHAPE,
     BlockParts,
@@ -82,7 +83,8 @@ def random_whisper() -> WhisperEncoder:
     return encoder
 
 
-def load_whisper(model: str, config: Mapping[str, Any]) -> WhisperEncoder:
+def load_whisper(model: str, config: Mapping[str, Any], _depth: float) -> WhisperEncoder:
+    """All of its encoder's layers, and nothing of its decoder."""
     if config.get("activation_function", "gelu") != "gelu":
         raise ValueError(f"its activation is {config['activation_function']}, not gelu")
     encoder = WhisperEncoder(
@@ -94,9 +96,9 @@ def load_whisper(model: str, config: Mapping[str, Any]) -> WhisperEncoder:
         epsilon=1e-5,
         dropout=0.0,
     )
-    weights = {key.removeprefix("model."): value for key, value in read_weights(model).items()}
     # Whisper's keys have no bias.
-    weights |= {f"encoder.layers.{n}.{_BLOCK.key}.bias": np.zeros(encoder.width) for n in range(encoder.depth)}
+    zeros = {f"encoder.layers.{n}.{_BLOCK.key}.bias": np.zeros(encoder.width) for n in range(encoder.depth)}
+    weights = ChainMap(zeros, Checkpoint(model, lambda key: key.removeprefix("model.")))  # type: ignore[arg-type]
     for number, convolution in enumerate(encoder.convolutions, 1):
         fill(convolution.weights, weights, f"encoder.conv{number}")
     encoder.positions.assign(weights["encoder.embed_positions.weight"])

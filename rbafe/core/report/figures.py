@@ -105,6 +105,33 @@ def calibration_figure(rows: pd.DataFrame, task: Task, *, calibrated: bool) -> F
     return figure
 
 
+def net_benefit(probabilities: np.ndarray, truths: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    acted = probabilities >= thresholds[:, None]
+    return (acted @ truths - acted @ (1 - truths) * thresholds / (1 - thresholds)) / len(truths)
+
+
+def decision_figure(rows: pd.DataFrame, task: Task) -> Figure:
+    figure, axes = new_axes("Threshold probability", "Net benefit")
+    thresholds, truths = np.linspace(0.01, 0.95, 95), rows.truth.to_numpy()
+    for name, probabilities in (
+        ("the model", per_class(rows, "probabilities", task)[:, 1]),
+        ("act on all", truths * 0 + 1),
+    ):
+        axes.plot(thresholds, net_benefit(probabilities, truths, thresholds), label=name)
+    axes.axhline(0, label="act on none", **GUIDE)
+    axes.set_ylim(-0.2 * truths.mean() - 0.01, 1.1 * truths.mean() + 0.01)
+    axes.legend(frameon=False, fontsize="small")
+    return figure
+
+
+def change_figure(changes: pd.DataFrame, task: Task) -> Figure:
+    figure, axes = new_axes(f"Change in {task.scale or task.target}", "Change in the answer")
+    axes.axhline(0, **GUIDE)
+    axes.axvline(0, **GUIDE)
+    axes.plot(changes.truth, changes.answer, "o", alpha=0.5, markersize=4, markeredgewidth=0)
+    return figure
+
+
 def interval_figure(estimates: Mapping[str, Estimate], metric: str, guide: float | None = None) -> Figure:
     """A dot and its interval for each name, the first on top."""
     figure, axes = new_axes(metric, size=(6, 0.9 + 0.3 * len(estimates)))

@@ -13,6 +13,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from rbafe.core.evaluation.intervals import EstimateCell
 from rbafe.core.report.template import FRAGMENT, PAGE
 from rbafe.core.runs.folder import FIGURES, REPORT, TABLES
 from rbafe.core.utils.files import make_private_folder, write_text
@@ -62,8 +63,10 @@ def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section])
         names.add(name)
         table = image = None
         if section.table is not None:
-            table = section.table.map(_cell).rename(columns=_cell)
-            exact = section.table.map(lambda cell: without_folders(cell) if isinstance(cell, str) else cell)
+            table = section.table.map(as_text).rename(columns=as_text)
+            exact = _as_numbers(section.table).map(
+                lambda cell: without_folders(cell) if isinstance(cell, str) else cell
+            )
             _write(folder / TABLES / f"{name}.csv", to_csv(exact))
             _write(folder / TABLES / f"{name}.tex", to_latex(table))
         if section.figure is not None:
@@ -73,6 +76,21 @@ def write_page(folder: Path, title: str, lead: str, sections: Sequence[Section])
         shown.append((name, section, table, image))
     write_text(folder / REPORT, render(PAGE, title=title, lead=lead, sections=shown))
     return folder / REPORT
+
+
+def _as_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each estimate, with its `value`, `low` and `high`, and its column's heading as `measure`."""
+    estimated = [name for name, cells in table.items() if any(isinstance(cell, EstimateCell) for cell in cells)]
+    if not estimated:
+        return table
+    rows = [
+        {name: cell for name, cell in row.items() if name not in estimated}
+        | {"measure": name, **{key: row[name].estimate.get(key) for key in ("value", "low", "high", "sd")}}
+        for row in table.to_dict("records")
+        for name in estimated
+        if isinstance(row[name], EstimateCell)
+    ]
+    return pd.DataFrame(rows)
 
 
 def fragment(sections: Sequence[Section]) -> str:
@@ -108,8 +126,15 @@ def render(template: str, **values: object) -> str:
     return environment.from_string(template).render(values)
 
 
-def _cell(value: object) -> str:
-    return "" if pd.isna(value) else f"{value:z.3f}" if isinstance(value, float) else without_folders(str(value))
+def as_text(value: object) -> str:
+    return "" if pd.isna(value) else _rounded(value) if isinstance(value, float) else without_folders(str(value))
+
+
+def _rounded(value: float) -> str:
+    """To three decimals, unless it has been rounded to one already, or would vanish, as a small p-value does."""
+    if value % 1 and value == round(value, 1) and abs(value) > 1:
+        return f"{value:.1f}"
+    return f"{value:.4f}" if 5e-5 < value < 1e-3 else f"{value:z.3f}"
 
 
 def _unbroken(cell: str) -> str:

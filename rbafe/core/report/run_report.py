@@ -7,16 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from rbafe.core.config.settings import Settings
 from rbafe.core.data.task import Task
 from rbafe.core.evaluation.baselines import CONSTANT
 from rbafe.core.evaluation.formatting import SYNTHETIC, metrics_table, tested_summary
-from rbafe.core.evaluation.intervals import RESAMPLES, format_estimate
+from rbafe.core.evaluation.intervals import EstimateCell
 from rbafe.core.evaluation.metrics import BINS, LOWER_IS_BETTER, TITLES
-from rbafe.core.evaluation.permutation import PERMUTATIONS
 from rbafe.core.evaluation.predictions import held_out_rows, per_session
-from rbafe.core.evaluation.verdict import CHANCE, SIGNIFICANCE, why_not_beaten
-from rbafe.core.report import figures
+from rbafe.core.evaluation.verdict import CHANCE, why_not_beaten
+from rbafe.core.report import analyses, figures, submission
+from rbafe.core.report.methods import methods_paragraph
 from rbafe.core.report.page import Section, without_folders, write_page
 from rbafe.core.runs.job import Job, run_name
 from rbafe.core.utils.files import last_part
@@ -33,6 +32,9 @@ MEANINGS = {
     "ccc": "CCC is agreement with the true score, from -1 (opposite) through 0 (none) to 1.",
     "spearman": "Spearman's rho is how well the order of the answers follows the true order, from -1 (reversed) "
     "through 0 (not at all) to 1.",
+    "npv": "PPV and NPV are how often a positive and a negative answer is right, at this corpus's proportion of cases.",
+    "calibration_slope": "A calibration slope of 1 and an intercept of 0 are ideal. A lower slope means that the "
+    "answers are too extreme, and a positive intercept that they are too low.",
 }
 
 SESSIONS = {
@@ -49,10 +51,17 @@ def write_report(folder: Path, record: Record, rows: pd.DataFrame, job: Job) -> 
         _data(record, job),
         _metrics(record),
         _baselines(record),
-        *_groups(record),
+        *analyses.beyond_covariates(record),
+        *analyses.modalities(record),
+        *analyses.groups(record),
+        *analyses.change(record, held_out_rows(rows)),
         *_answers(record, held_out_rows(rows)),
+        *analyses.sources(record),
         *_training(record["folds"]),
-        _methods(record, job),
+        Section("Methods", methods_paragraph(record, job)),
+        submission.participants(job),
+        submission.flow(record, job),
+        submission.checklist(record, job),
         *_appendix(record, held_out_rows(rows), job),
     ]
     title = f"{record['family']} on {run_name(job.settings)}{' (synthetic)' * record['synthetic']}: {task.target}"
@@ -64,6 +73,7 @@ def sections_with_figures(record: Record, rows: pd.DataFrame | None) -> Iterator
     if "controls" in record:
         yield _baselines(record)
     if rows is not None:
+        yield from analyses.change(record, held_out_rows(rows))
         yield from _answers(record, held_out_rows(rows))
     yield from _training(record["folds"])
 
@@ -81,7 +91,7 @@ def _data(record: Record, job: Job) -> Section:
     parts = {f'Class "{name}"': frame[frame.target == index] for index, name in enumerate(task.classes)}
     parts |= {"No label": frame[frame.target.isna()], "All": frame}
     table = pd.DataFrame(
-        [(name, part.speaker.nunique(), len(part), f"{part.minutes.sum():.1f}") for name, part in parts.items()],
+        [(name, part.speaker.nunique(), len(part), round(part.minutes.sum(), 1)) for name, part in parts.items()],
         columns=["Part", "Speakers", "Recordings", "Minutes"],
     )
     if not task.classes:
@@ -95,7 +105,7 @@ def _data(record: Record, job: Job) -> Section:
     sentences = [f"The target is {task.target}{about}.", task.meaning(job.audit.cutoff)]
     text = " ".join(filter(None, [*sentences, f"The model was tested on {record['protocol']}."]))
     points = _with_bare_names(notes[:MOST_NOTES], [recording.name for recording, _ in job.audit.loaded])
-    return Section("Data", text, table[table.Recordings > 0], points=[*points, *more])
+    return Section("Data", text, table.loc[table.Recordings > 0, table.ne(0).any()], points=[*points, *more])
 
 
 def _with_bare_names(notes: list[str], paths: list[str]) -> list[str]:
@@ -108,7 +118,13 @@ def _with_bare_names(notes: list[str], paths: list[str]) -> list[str]:
 def _metrics(record: Record) -> Section:
     meanings = " ".join(text for name, text in MEANINGS.items() if name in record["results"]["session"])
     session = SESSIONS[record["tested"].get("unnamed_sessions")]
-    return Section("Metrics", f"{tested_summary(record)} {session}\n\n{meanings}", metrics_table(record))
+    text = f"{tested_summary(record)} {session}\n\n{meanings}"
+    if interval := record.get("interval"):
+        text += (
+            f"\n\nEach answer has a 90% interval. These held the truth for {interval['coverage']:.0%} of the test "
+            f"speakers, and were {interval['width']:.1f} points wide on average."
+        )
+    return Section("Metrics", text, metrics_table(record))
 
 
 def _baselines(record: Record) -> Section:
@@ -117,11 +133,11 @@ def _baselines(record: Record) -> Section:
     table = pd.DataFrame(
         {
             "Predictor": each["title"],
-            **{TITLES[name]: format_estimate(each["results"][name]) for name in names},
+            **{TITLES[name]: EstimateCell(each["results"][name]) for name in names},
             "Beats chance": ("yes" if each["beats_chance"] else "no")
-            + ("" if each["p_value"] is None else f", p = {each['p_value']:.2g}")
-            + (f", but {failed}" if (failed := why_not_beaten(each, metric)) else ""),
-            f"Model's {TITLES[metric]} minus this": format_estimate(gap, signed=True)
+            + (f": {failed}" if (failed := why_not_beaten(each, metric)) else ""),
+            "p": each["p_value"],
+            f"Model's {TITLES[metric]} minus this": EstimateCell(gap, signed=True)
             if (gap := each.get("model_minus_control"))
             else "",
         }
@@ -136,20 +152,6 @@ def _baselines(record: Record) -> Section:
         "that the model may have taken. The dotted line is chance."
     )
     return Section("Baselines", text, table, figures.interval_figure(estimates, axis, chance), saved_as="controls")
-
-
-def _groups(record: Record) -> Iterator[Section]:
-    rows = [
-        {
-            "Group": name,
-            "Speakers": group["speakers"],
-            **{TITLES[k]: format_estimate(v) for k, v in group["results"].items()},
-        }
-        for name, group in record["groups"].items()
-    ]
-    if rows:
-        text = "Per session. Small groups have wide intervals, so read a gap between two of them with care."
-        yield Section("By sex and age", text, pd.DataFrame(rows))
 
 
 def _answers(record: Record, rows: pd.DataFrame) -> Iterator[Section]:
@@ -175,10 +177,16 @@ def _answers(record: Record, rows: pd.DataFrame) -> Iterator[Section]:
         )
         figure = figures.calibration_figure(rows, task, calibrated=calibrated)
         yield Section("Calibration", text, figure=figure, saved_as="reliability")
+        if len(task.classes) == 2:
+            text = (
+                "The net benefit of acting on every session whose probability reaches a threshold: true positives less "
+                "false ones, weighed by the threshold's odds. The model is of use where it lies above both other lines."
+            )
+            yield Section("Decision curve", text, figure=figures.decision_figure(sessions, task))
 
 
 def _training(folds: list[Record]) -> Iterator[Section]:
-    if folds:
+    if folds := [fold for fold in folds if fold["history"]]:
         text = "A pair of lines for each trained network. Dots mark the epoch kept."
         yield Section("Learning curves", text, figure=figures.learning_figure(folds))
     if firing := [fold["gate_firing"] for fold in folds if "gate_firing" in fold]:
@@ -188,59 +196,6 @@ def _training(folds: list[Record]) -> Iterator[Section]:
             "gate this is its firing rate. One that stays at 0 or 1 is doing nothing."
         )
         yield Section("Gate firing", text, table.set_axis(["Gate", "Mean", "Lowest", "Highest"], axis="columns"))
-
-
-def _methods(record: Record, job: Job) -> Section:
-    settings, folds = job.settings, record["folds"]
-    versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
-    network = job.spec.describe(settings.without_folders())
-    text = f"Audio was brought to {settings.sample_rate:,} Hz. The network was {network}. "
-    if revisions := record.get("encoder_revisions"):
-        text += f"The encoders were {', '.join(f'{name} at {commit}' for name, commit in revisions.items())}. "
-    if settings.linear_share:
-        text += f"A penalised linear model on whole-recording statistics gave {_linear_share(settings, folds)}. "
-    if folds:
-        stopping = "stopping early on validation speakers" if settings.patience else f"for {settings.epochs} epochs"
-        text += (
-            f"In all, {len(folds)} network{'s were' if len(folds) > 1 else ' was'} trained on {record['device']} in "
-            f"{record['precision']}, from seed {settings.seed}, {stopping}, and tested on "
-            f"{record['protocol']}. The baselines were fitted on the same folds. "
-        )
-        if settings.refit_epochs:
-            text += f"Training ended with {settings.refit_epochs} more epochs, which included the validation speakers. "
-        if settings.init:
-            text += f"Training started from the run {Path(settings.init).name}. "
-        if settings.copies:
-            text += f"Each training recording was joined by {settings.copies} augmented copies. "
-        if settings.ensemble > 1:
-            text += f"Each answer is the mean of {settings.ensemble} networks'. "
-        if job.audit.task.classes:
-            calibrated = sum(fold["calibrated"] for fold in folds)
-            why = "there were too few validation speakers" if settings.calibrate else "this recipe leaves them raw"
-            text += (
-                f"The probabilities of {calibrated} of them were calibrated on validation speakers. "
-                if calibrated
-                else f"Probabilities were not calibrated, as {why}. "
-            )
-    else:
-        text += "The model was not changed. "
-        if job.plan.folds:
-            text += f"The baselines had the advantage of being fitted on this corpus, in {job.plan.protocol}. "
-    text += (
-        f"A session's answer is the {settings.pooling if job.audit.task.classes else 'mean'} of its recordings'. "
-        f"Intervals are widened percentile intervals from {RESAMPLES:,} resamples of speakers, paired for differences. "
-        f"To beat chance takes an interval clear of it and p ≤ {SIGNIFICANCE} in {PERMUTATIONS:,} permutations "
-        f"by speaker. Software: {versions}."
-    )
-    return Section("Methods", text)
-
-
-def _linear_share(settings: Settings, folds: list[Record]) -> str:
-    if settings.linear_share != "auto":
-        return f"{settings.linear_share:.0%} of each answer"
-    shares = sorted(fold["linear_share"] for fold in folds if "linear_share" in fold)
-    ends = " to ".join(dict.fromkeys(f"{share:.0%}" for share in shares[:1] + shares[-1:]))
-    return f"{ends or 'part'} of each answer, a proportion that was set on validation speakers"
 
 
 def _appendix(record: Record, rows: pd.DataFrame, job: Job) -> Iterator[Section]:

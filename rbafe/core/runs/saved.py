@@ -10,12 +10,11 @@ from typing import Any
 
 from rbafe.core.config.loading import read_config_file, validate_settings
 from rbafe.core.config.model_spec import ModelSpec
-from rbafe.core.config.settings import Settings
+from rbafe.core.config.settings import Settings, bare_names
 from rbafe.core.data.task import Task
 from rbafe.core.runs.folder import CONFIG, MODEL, UNFINISHED
 from rbafe.core.text.vocabulary import require_language
 from rbafe.core.utils.errors import InputError
-from rbafe.core.utils.files import last_part
 
 MODEL_FORMAT = 2
 
@@ -64,7 +63,7 @@ def _local_folders(spec: ModelSpec, config: Path, stored: Mapping[str, Any]) -> 
     except (OSError, InputError):
         return {}
     names = spec.settings.may_be_folders
-    return {name: own[name] for name in names if own.get(name) and last_part(str(own[name])) == stored.get(name)}
+    return {name: own[name] for name in names if own.get(name) and bare_names(own[name]) == stored.get(name)}
 
 
 def refuse_changes(changes: Mapping[str, Any], *, allowed: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from rbafe.core.runs.folder import read_record
 from rbafe.core.runs.saved import SavedRun, open_run
 from rbafe.core.utils.errors import InputError
 
-MODEL_SETTINGS = {"sample_rate", "speech_encoder"}  # besides its own settings
+MODEL_SETTINGS = {"sample_rate", "speech_encoder", "wav2vec2_depth"}  # besides its own settings
 
 
 @dataclass(frozen=True)

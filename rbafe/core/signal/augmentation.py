@@ -7,28 +7,29 @@ from scipy.signal import butter, sosfilt
 from rbafe.core.signal.noise import LOWEST_HZ, active_rms, at_levels, in_room, noise_for, seeded_generator
 
 VERSION = 2  # Raise it with any change here, since the copies' features are cached.
-LONGEST_SECONDS = 60  # so that a corpus of interviews does not fill the cache several times over
 SOUND_SAMPLES = 2**18  # repeated under a longer recording
 GAP_SECONDS = (0.05, 0.25)  # one gap a second
-PAUSE_SECONDS = (0.1, 2.0)
+REPEATED_SECONDS, PAUSE_SECONDS = 10, (0.1, 2.0)
 FAINT_DB, NOISE_DB, HARSH_DB = (-35.0, -22.0), (-18.0, -4.0), (-15.0, 5.0)  # over the speech
 ROOM_SHARE = TELEPHONE_SHARE = 0.2
 TELEPHONE_HZ = (300, 3400)
 
 
-def augmented(signal: np.ndarray, sample_rate: int, number: int, *, harsh: bool) -> np.ndarray:
+def augmented(signal: np.ndarray, sample_rate: int, number: int, *, seconds: float, harsh: bool) -> np.ndarray:
     """The same recording and number always give the same copy. Of every four, the second has only faint hiss and hum.
 
     `harsh` copies, for an encoder that hears through more, have louder noise, gaps and telephone lines.
     """
     random = seeded_generator(signal, f"copy {number}")
+    longest = round(seconds * sample_rate)
     # From a random sample on, so that frames fall elsewhere.
-    start = random.integers(1 + max(len(signal) - LONGEST_SECONDS * sample_rate, sample_rate // 40))
-    copy = signal[start : start + LONGEST_SECONDS * sample_rate]
+    start = random.integers(1 + max(len(signal) - longest, sample_rate // 40))
+    copy = signal[start : start + longest]
     if np.ptp(copy) == 0:
-        copy = signal[: LONGEST_SECONDS * sample_rate]
+        copy = signal[:longest]
     if number % 4 == 1:
-        return _with_hiss_and_hum(_repeated(copy, sample_rate, random), sample_rate, random)
+        is_short = len(signal) <= min(longest, REPEATED_SECONDS * sample_rate)
+        return _with_hiss_and_hum(_repeated(copy, sample_rate, random) if is_short else copy, sample_rate, random)
     if random.random() < ROOM_SHARE:
         copy = in_room(copy, [_room(sample_rate, random)])
     sound = _sound(min(fft.next_fast_len(len(copy), real=True), SOUND_SAMPLES), sample_rate, random)
@@ -42,8 +43,6 @@ def augmented(signal: np.ndarray, sample_rate: int, number: int, *, harsh: bool)
 
 def _repeated(signal: np.ndarray, sample_rate: int, random: np.random.Generator) -> np.ndarray:
     """A short clip twice: one pause between utterances would otherwise be unlike anything in training."""
-    if len(signal) > LONGEST_SECONDS / 6 * sample_rate:
-        return signal
     return np.concatenate([signal, np.zeros(int(random.uniform(*PAUSE_SECONDS) * sample_rate), "float32"), signal])
 
 

@@ -51,7 +51,7 @@ def parse_plain_text(text: str, where: str) -> Transcript:
     lines = list(filter(None, lines))
     labelled = [_split_label(line) for line in lines]
     if not _is_dialogue([name for name, _ in labelled]):
-        return Transcript(where, "plain text", (Utterance("", _spoken(" ".join(lines))),))
+        return Transcript(where, "plain text", (Utterance("", spoken_words(" ".join(lines))),))
     turns: list[tuple[str, list[str]]] = []
     for line in lines:
         for name, words in map(_split_label, _LABEL_WITHIN_LINE.sub(_on_own_line, line).split("\n")):
@@ -59,7 +59,9 @@ def parse_plain_text(text: str, where: str) -> Transcript:
                 turns.append((name, []))
             if turns:  # What comes before the first name is a title.
                 turns[-1][1].append(words)
-    return Transcript(where, "plain text", tuple(Utterance(name, _spoken(" ".join(parts))) for name, parts in turns))
+    return Transcript(
+        where, "plain text", tuple(Utterance(name, spoken_words(" ".join(parts))) for name, parts in turns)
+    )
 
 
 def _split_label(line: str) -> tuple[str, str]:
@@ -97,7 +99,7 @@ def _on_own_line(label: re.Match[str]) -> str:
     return f"\n{label[0]}" if _is_speaker(label[1]) else label[0]
 
 
-def _spoken(text: str) -> str:
+def spoken_words(text: str) -> str:
     text = _ASIDE.sub(lambda aside: " " if _is_event(aside[1] or aside[2] or "") else aside[0], _MARKUP.sub(" ", text))
     return " ".join(word.strip("*_") for word in text.split() if any(map(str.isalnum, word)))
 

@@ -1,21 +1,29 @@
-"""From a CHAT or plain-text file to the participant's words."""
+"""From a transcript's file to the participant's words."""
 
 import functools
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
-from rbafe.core.data.recording import Recording
+import numpy as np
+
+from rbafe.core.data.recording import Recording, Span
 from rbafe.core.data.roles import is_interviewer, is_participant
 from rbafe.core.text.chat import is_chat, parse_chat
 from rbafe.core.text.plain_text import parse_plain_text
-from rbafe.core.text.transcript import Transcript
+from rbafe.core.text.timed_text import parser_for
+from rbafe.core.text.transcript import Transcript, Utterance
 from rbafe.core.utils.disk_cache import file_state
 from rbafe.core.utils.errors import InputError
 from rbafe.core.utils.files import decode_text
 
-SUFFIXES = (".cha", ".txt")
+TIMED_SUFFIXES = (".vtt", ".srt", ".eaf", ".json")
+SUFFIXES = (".cha", *TIMED_SUFFIXES, ".txt", ".tsv")
+PLAIN_TEXT = "plain text"
 
 
 class Words(NamedTuple):
@@ -49,26 +57,57 @@ def participant_words(recording: Recording, path: Path, named: str | None) -> Wo
     transcript, named = load_transcript(path), recording.participant or named
     if named and recording.turns_of and not transcript.has_speaker(named):
         named = None  # It was their name in a file of turns.
+    if recording.audio.turns and transcript.format not in ("CHAT", PLAIN_TEXT):
+        within = _within_turns(transcript, recording)
+        if not transcript.speakers or (
+            recording.interviewer_turns and not _names_participant(transcript, named, recording)
+        ):
+            return Words(
+                " ".join(line.words for line in within if line.words), transcript.format, "", transcript.language
+            )
+    else:
+        within = transcript.utterances
     name = transcript.participant(named, recording.speaker)
-    return Words(transcript.words_of(name), transcript.format, name, transcript.language)
+    return Words(replace(transcript, utterances=within).words_of(name), transcript.format, name, transcript.language)
+
+
+def _within_turns(transcript: Transcript, recording: Recording) -> tuple[Utterance, ...]:
+    """The utterances that lie more in the participant's turns than in anyone else's."""
+    spans = np.array([line.span for line in transcript.utterances]).reshape(-1, 2) + np.array([0, 1e-3])
+
+    def overlap(turns: Sequence[Span]) -> np.ndarray:
+        edges = np.minimum([(0.0, 0.0), *turns], 1e9)
+        totals = np.cumsum(np.diff(edges))
+        so_far = np.column_stack([totals - np.diff(edges)[:, 0], totals])
+        return np.diff(np.interp(spans, edges.ravel(), so_far.ravel()))[:, 0]
+
+    own, others = overlap(recording.audio.turns or ()), overlap(recording.interviewer_turns)
+    return tuple(compress(transcript.utterances, own > others + 1e-9))
+
+
+def _names_participant(transcript: Transcript, named: str | None, recording: Recording) -> bool:
+    try:
+        return bool(transcript.participant(named, recording.speaker))
+    except InputError:
+        return False
 
 
 def load_transcript(path: Path) -> Transcript:
     """CHAT is recognised under either suffix, since its headers hold the diagnosis and must never reach a model."""
     if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"{path} is not a transcript; give a CHAT (.cha) or plain-text (.txt) file.")
+        raise InputError(f"{path} is not a transcript; give one of {', '.join(SUFFIXES)}.")
     if not os.path.isfile(path):  # noqa: PTH113 (Path's raises on an overlong name)
         raise InputError(f"{path} cannot be read, as it is missing; check the transcript's path.")
     return _parsed(path, file_state(path))
 
 
-def load_chat(path: Path | None) -> Transcript | None:
-    """None for any other file, whose faults matter only to a model that reads it."""
+def load_timed(path: Path | None) -> Transcript | None:
+    """A transcript that can mark turns. None for any other file, whose faults matter only to a model that reads it."""
     if path is None or path.suffix.lower() not in SUFFIXES:
         return None
-    if path.suffix.lower() == ".txt":
+    if path.suffix.lower() in (".txt", ".tsv"):
         try:
-            if not is_chat(_read_text(path)):
+            if not (is_chat(text := _read_text(path)) or parser_for("", text)):
                 return None
         except InputError:
             return None
@@ -77,8 +116,10 @@ def load_chat(path: Path | None) -> Transcript | None:
 
 @functools.lru_cache(maxsize=1024)  # Turns, language and words are each asked for in turn.
 def _parsed(path: Path, state: object) -> Transcript:
-    text = _read_text(path)
-    is_plain = not text.strip() or (path.suffix.lower() == ".txt" and not is_chat(text))
+    text, suffix = _read_text(path), path.suffix.lower()
+    if suffix != ".cha" and text.strip() and (parse := parser_for(suffix, text)):
+        return parse(text, path)
+    is_plain = not text.strip() or (suffix != ".cha" and not is_chat(text))
     return (parse_plain_text if is_plain else parse_chat)(text, str(path))
 
 

@@ -13,21 +13,24 @@ import numpy as np
 
 from rbafe.core.backend.startup import dtype_policy
 from rbafe.core.backend.tracing import predict_entries, trace_on_features
+from rbafe.core.config.settings import reads_words
 from rbafe.core.data.splits import Fold
-from rbafe.core.model.calibration import enough_to_calibrate, fit_calibration, fit_mixing_weight, fit_rescaling
+from rbafe.core.model.calibration import fit_rescaling
 from rbafe.core.model.examples import Examples
 from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
 from rbafe.core.model.scorer import Scorer
-from rbafe.core.runs.feature_cache import Features
+from rbafe.core.runs.feature_cache import Features, is_of_text
 from rbafe.core.runs.job import Job
 from rbafe.core.runs.warm_start import require_same_model
 from rbafe.core.training.checkpoints import History, best_epoch, copy_variables, load_variables, save_variables
+from rbafe.core.training.held_out import HeldOut, HeldOutFit, telling_recordings
 from rbafe.core.training.resources import Resources
 from rbafe.core.training.trainer import Trainer
 from rbafe.core.utils.files import write_text
 from rbafe.core.utils.progress import log
 
+MODALITIES = ("voice", "words")
 AfterFold = Callable[["FoldRunner", Fold], dict[str, Any]]
 
 
@@ -64,7 +67,8 @@ class FoldRunner:
             answers = self._answers(self.examples.at(np.concatenate([fold.test, unlabelled])))
             if keep:
                 save_variables(self.folder / f"{number}.npz", self.network.weights)
-            write_text(finished, json.dumps({**record, "answers": {k: v.tolist() for k, v in answers.items()}}))
+            record |= {"answers": answers} | self._each_modality(fold, unlabelled)
+            write_text(finished, json.dumps(record, default=np.ndarray.tolist))
         shutil.rmtree(scratch, ignore_errors=True)
         return json.loads(finished.read_text("utf-8"))
 
@@ -74,29 +78,59 @@ class FoldRunner:
         return network
 
     def _train(self, fold: Fold, scratch: Path, title: str) -> dict[str, Any]:
-        train, validation = self.examples.at(fold.train), self.examples.at(fold.validation)
+        network, positions = self.network, np.concatenate([fold.train, fold.validation])
+        known, validating = self.examples.at(positions), np.arange(len(fold.train), len(positions))
         seed = int(np.random.default_rng([fold.seed, *fold.name.encode()]).integers(2**31, size=fold.member + 1)[-1])
-        trainer, network = self._trainer, self.network
+        record: dict[str, Any] = {"history": [], "best_epoch": 0}
+        if network.settings.probe_only:
+            fit = HeldOutFit(network, known, network.fit_linear_probe(known, self.trained), None)
+            return record | fit.apply() | _held_out_record(fit, positions)
+
+        trainer = self._trainer
         random.seed(seed)  # New layers draw their seeds from it.
         trainer.start_from(self._build("float32"))
         if self.trained:
             trainer.network.inherit(self.trained)
+        probe = trainer.network.fit_linear_probe(known, self.trained) if network.linear_path else None
+        telling = telling_recordings(trainer.network, known)
+        train, validation = (
+            known.at(np.intersect1d(part, telling) if np.isin(part, telling).any() else part)
+            for part in (np.arange(len(fold.train)), validating)
+        )
         augmented, _ = train.with_copies()
         trainer.network.adapt(augmented)
         if not self.trained:
             trainer.network.initialise(augmented)
         history = self._fit(train, validation, seed=seed, folder=scratch, title=title)
         record = {"history": history, "best_epoch": best_epoch(history, network)}
-        record |= self._fit_on_validation(train, validation)
 
-        # The validation speakers have done their job, and may now be learnt from.
-        known = self.examples.at(np.concatenate([fold.train, fold.validation]))
-        if network.settings.refit_epochs:
+        own = predict_entries(self.parts, known.at(validating).entries)["network"]
+        fit = HeldOutFit(network, known, probe, HeldOut(validating, own))
+        if network.settings.refit_epochs:  # The validation speakers have done their job, and may now be learnt from.
             copy_variables(network, trainer.network)
             (folder := scratch / "refit").mkdir(exist_ok=True)
-            record["refit"] = self._fit(known, None, seed=seed + 1, folder=folder, title=title)
-        network.fit_linear_probe(known, self.trained)
-        return record | network.inspect(validation)
+            record["refit"] = self._fit(known.at(telling), None, seed=seed + 1, folder=folder, title=title)
+        return record | fit.apply() | _held_out_record(fit, positions) | network.inspect(validation)
+
+    def _each_modality(self, fold: Fold, unlabelled: np.ndarray) -> dict[str, Features]:
+        """The answers of the linear probe alone, fitted anew on the voice's sources and on those of the words."""
+        network, settings = self.network, self.network.settings
+        if not (network.linear_path and settings.uses_audio and reads_words(settings)):
+            return {}
+        known, tested = self.examples.at(fold.known), self.examples.at(np.concatenate([fold.test, unlabelled]))
+        found = {}
+        for name, wanted in zip(MODALITIES, (False, True), strict=True):
+            sources = [each for each in network.linear_path.sources() if is_of_text(each.feature) == wanted]
+            part = Network(
+                settings.model_copy(update={"linear_share": 1}),
+                network.task,
+                sources=sources,
+                speech_tasks=network.speech_tasks,
+            )
+            examples = replace(known, copies={}) if wanted else known
+            HeldOutFit(part, examples, part.fit_linear_probe(examples), None).apply()
+            found[name] = predict_entries(trace_on_features(Scorer(self.front_end, [part], {}).answer), tested.entries)
+        return found
 
     def _fit(self, train: Examples, validation: Examples | None, **run: Any) -> History:
         history = self._trainer.fit(train.with_copies()[0], validation, **run)
@@ -110,28 +144,6 @@ class FoldRunner:
         """One window says little, so its score stays near the mean. Averaging windows does not move it back out."""
         scores = predict_entries(self.parts, train.entries)["network"][:, 0]
         self.network.rescale(*fit_rescaling(scores, train.targets))
-
-    def _fit_on_validation(self, train: Examples, validation: Examples) -> dict[str, Any]:
-        """Set the linear probe's weight and the calibration, while no part of the model has learnt these speakers."""
-        network, settings, classes = self.network, self.network.settings, len(self.network.task.classes)
-        calibrates = (
-            classes and settings.calibrate and enough_to_calibrate(validation.targets, validation.speakers, classes)
-        )
-        record: dict[str, Any] = {"calibrated": bool(calibrates)}
-        if calibrates or settings.linear_share == "auto":
-            network.fit_linear_probe(train, self.trained)
-        if settings.linear_share == "auto":
-            parts = predict_entries(self.parts, validation.entries)
-            record["linear_share"] = fit_mixing_weight(
-                parts["network"], parts["linear"], validation.targets, validation.speakers
-            )
-            network.linear_share.assign(record["linear_share"])
-        if calibrates:
-            raw = self._answers(validation)["raw"]
-            temperature, prior = fit_calibration(raw, validation.targets, balanced=settings.balance_classes)
-            network.temperature.assign(temperature)
-            network.prior.assign(prior)
-        return record
 
     def _answers(self, examples: Examples) -> dict[str, np.ndarray]:
         return predict_entries(self.answer, examples.entries)
@@ -156,6 +168,10 @@ class FoldRunner:
     @cached_property
     def parts(self) -> Callable[[Features], Features]:
         return trace_on_features(self.network.parts)
+
+
+def _held_out_record(fit: HeldOutFit, positions: np.ndarray) -> dict[str, Any]:
+    return {"held_out": {"positions": positions[fit.answers.positions].tolist(), "answers": fit.final().tolist()}}
 
 
 def new_fold_runner(job: Job, precision: str, state: Path, resources: Resources) -> FoldRunner:

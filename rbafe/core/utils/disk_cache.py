@@ -29,12 +29,15 @@ class CacheEntry:
 
     path: Path
 
+    def path_of(self, name: str) -> Path:
+        return self.path
+
     def length(self, name: str) -> int:
-        with safe_open(self.path, "numpy") as file:
+        with safe_open(self.path_of(name), "numpy") as file:
             return file.get_slice(name).get_shape()[0]
 
     def rows(self, name: str, start: int, stop: int) -> np.ndarray:
-        with safe_open(self.path, "numpy") as file:
+        with safe_open(self.path_of(name), "numpy") as file:
             array = file.get_slice(name)
             return array[start : min(stop, array.get_shape()[0])]
 
@@ -43,7 +46,7 @@ class CacheEntry:
         return self.rows(name, int(positions.min()), int(positions.max()) + 1)[positions - positions.min()]
 
     def array(self, name: str) -> np.ndarray:
-        with safe_open(self.path, "numpy") as file:
+        with safe_open(self.path_of(name), "numpy") as file:
             return file.get_tensor(name)
 
     def read(self) -> Arrays:

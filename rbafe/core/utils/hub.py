@@ -10,7 +10,7 @@ from huggingface_hub import errors as hub_errors
 
 from rbafe.core.utils.errors import InputError
 
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+CONFIG, WEIGHTS, SHARDS = "config.json", "model.safetensors", "model.safetensors.index.json"
 
 
 def find_file(model: str, name: str) -> Path | None:
@@ -28,7 +28,7 @@ def find_file(model: str, name: str) -> Path | None:
         refusal = error.__cause__
         if isinstance(refusal, hub_errors.HfHubHTTPError) and refusal.response.status_code == 404:
             return None  # a mirror's way to say so, without the hub's own error header
-        if isinstance(error, hub_errors.LocalEntryNotFoundError) and name != CONFIG and _cached(model, WEIGHTS):
+        if isinstance(error, hub_errors.LocalEntryNotFoundError) and name != CONFIG and _cached_weights(model):
             return None  # With no network, a snapshot that has its weights is taken as it is.
         raise InputError(
             f'The model "{model}" is not a folder, and its {name} could not be downloaded from Hugging Face; '
@@ -39,9 +39,13 @@ def find_file(model: str, name: str) -> Path | None:
 def revision_of(model: str) -> str | None:
     """The hub's commit that the weights are from, which names their folder. None for a folder of the user's."""
     with suppress(hub_errors.HFValidationError):
-        if not Path(model).expanduser().is_dir() and (weights := _cached(model, WEIGHTS)):
+        if not Path(model).expanduser().is_dir() and (weights := _cached_weights(model)):
             return weights.parent.name
     return None
+
+
+def _cached_weights(model: str) -> Path | None:
+    return _cached(model, WEIGHTS) or _cached(model, SHARDS)
 
 
 def _cached(model: str, name: str) -> Path | None:

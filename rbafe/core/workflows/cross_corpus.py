@@ -22,7 +22,7 @@ from rbafe.core.workflows.record import describe, write_results
 def cross_corpus(saved: SavedRun, job: Job, transfer: TaskMapping, folder: Path) -> dict[str, Any]:
     """Write a run's files, less the model, and return what metrics.json holds. The job's folds are for baselines."""
     scorer, task = load_scorer(saved), job.audit.task
-    features = corpus_features(scorer.front_end, job)
+    features = corpus_features(scorer.front_end, job, scorer.speech_tasks)
     given = predict_entries(trace_on_features(scorer.answer), features.examples.entries)
     everyone = np.arange(len(job.targets))
     rows = prediction_rows(
@@ -30,12 +30,15 @@ def cross_corpus(saved: SavedRun, job: Job, transfer: TaskMapping, folder: Path)
     )
 
     metrics = ["auc" if task.classes else "spearman"] if transfer.ranks_only else None
-    baselines = baselines_for(job, *features.baseline_inputs())[: None if job.plan.folds else 1]
+    baselines = baselines_for(job, features.baseline_inputs(scorer.front_end, job.settings))[
+        : None if job.plan.folds else 1
+    ]
     record = {
         **describe(job),
         "synthetic": saved.about["synthetic"] or job.audit.corpus.synthetic,
         "protocol": f"every new speaker of this corpus, after training on {public_name(saved.about['corpus'])}",
         "model": f"that of the run {saved.model.absolute().parent.name}",
+        "speech_tasks": list(scorer.speech_tasks),
         "ranks_only": transfer.ranks_only,
         **results(rows, job, metrics),
         **baselines_and_verdict(rows, job, baselines, metrics or main_metrics(job), trained_here=False),
@@ -43,7 +46,7 @@ def cross_corpus(saved: SavedRun, job: Job, transfer: TaskMapping, folder: Path)
     }
     if mismatch := other_sources(record["text_sources"], saved.about):
         record["warnings"].append(f"The {mismatch}.")
-    table = for_export(rows, task)
+    table = for_export(rows, task, has_sound=job.audit.corpus.has_sound)
 
     write_report(folder, record, rows, job)
     write_results(folder, job, on_model_scale(table, given, transfer.trained) if metrics else table, record)

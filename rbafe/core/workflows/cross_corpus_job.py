@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rbafe.core.checks.audit import Audit, audit
-from rbafe.core.checks.covariates import covariate_table
+from rbafe.core.checks.covariates import check_named_columns
 from rbafe.core.checks.leakage_guard import LeakageGuard
 from rbafe.core.config.loading import validate_settings
 from rbafe.core.config.settings import CORPUS_SETTINGS, Settings, reads_words
@@ -45,7 +45,7 @@ def prepare_cross_corpus(saved: SavedRun, chosen: Mapping[str, Any], *, same_sca
     is_settled = bool(settings.positive) or (settings.cutoff is None) != (saved.settings.cutoff is None)
     reading = map_tasks(trained, found.task, same_scale=same_scale, positive_given=is_settled)
     found, notes = drop_seen_speakers(found, guard)
-    covariate_table(found, settings.covariates)
+    check_named_columns(found, settings)
     plan = plan_baselines(found, settings)
     plan = replace(plan, notices=(*notes, reading.note(), *plan.notices))
     for notice in plan.notices:
@@ -87,13 +87,15 @@ def drop_seen_speakers(audit: Audit, guard: LeakageGuard) -> tuple[Audit, list[s
         raise InputError("\n".join([f"{audit.corpus.name} has no labelled speaker who is new to the model.", *notes]))
     recordings = tuple(audit.corpus.recordings[index] for index in kept)
     corpus, audio_info = replace(audit.corpus, recordings=recordings), tuple(audit.audio_info[index] for index in kept)
-    return replace(audit, corpus=corpus, targets=audit.targets[kept], audio_info=audio_info), notes
+    seen = [each.speaker for each in audit.corpus.recordings if each.speaker in by_audio or each.speaker in by_id]
+    left_out = {**audit.left_out, **({"Left out: seen in training": seen} if seen else {})}
+    return replace(audit, corpus=corpus, targets=audit.targets[kept], audio_info=audio_info, left_out=left_out), notes
 
 
 def plan_baselines(audit: Audit, settings: Settings) -> SplitPlan:
     """Folds within the new corpus, since the baselines look for its own confounds. A very small one has none."""
     try:
-        folded = settings.model_copy(update={"repeats": 1, "test_share": None, "score_on": "test"})
+        folded = settings.model_copy(update={"repeats": 1, "train_share": 1, "test_share": None, "score_on": "test"})
         return make_splits(audit.corpus.recordings, audit.targets, audit.task, folded)
     except InputError:
         return SplitPlan((), np.zeros(0, int), "", ("This corpus has too few speakers to fit the baselines on.",))

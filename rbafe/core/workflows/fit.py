@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from rbafe.core.backend.devices import device_and_precision
-from rbafe.core.backend.tracing import predict_entries, trace_on_features, trace_on_waveforms
+from rbafe.core.backend.tracing import predict_entries, trace_on_features
 from rbafe.core.checks.leakage_guard import LeakageGuard
+from rbafe.core.data.columns import task_numbers
 from rbafe.core.data.recording import Recording
 from rbafe.core.model.scorer import Scorer
-from rbafe.core.runs.feature_cache import Extraction, Features, cached_features
+from rbafe.core.runs.feature_cache import Features
 from rbafe.core.runs.job import Job
-from rbafe.core.text.reading import Words
 from rbafe.core.text.words import read_all_words
+from rbafe.core.training.extraction import Extractor
 from rbafe.core.training.folds import train_folds
 from rbafe.core.training.resources import load_resources
-from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.core.utils.progress import map_in_threads
 
 
@@ -32,19 +32,15 @@ class FittedModel:
 
     def predict(self, recordings: Sequence[Recording]) -> dict[str, np.ndarray]:
         """Through the cache, so that a search over settings works out each recording's features once."""
-        settings, (extraction, answer) = self.scorer.settings, self._traced
-
-        def entry_of(recording: Recording, words: Words | None) -> CacheEntry:
-            return cached_features([extraction], recording, words.text if words else None, settings.sample_rate)[0]
-
-        words = read_all_words(recordings, settings)
-        return predict_entries(answer, map_in_threads(entry_of, recordings, words, description="Features"))
+        extract, answer = self._traced
+        texts = [words and words.text for words in read_all_words(recordings, self.scorer.settings)]
+        tasks = task_numbers(recordings, self.scorer.speech_tasks).tolist()
+        found = map_in_threads(extract, recordings, texts, tasks, description="Features")
+        return predict_entries(answer, [entries[0] for entries, _ in found])
 
     @cached_property
-    def _traced(self) -> tuple[Extraction, Callable[[Features], Features]]:
-        front_end = self.scorer.front_end
-        extract = trace_on_waveforms(front_end, reads_text=front_end.reads_text)
-        return Extraction(front_end.identity(), extract), trace_on_features(self.scorer.answer)
+    def _traced(self) -> tuple[Extractor, Callable[[Features], Features]]:
+        return Extractor(self.scorer.front_end, self.scorer.settings), trace_on_features(self.scorer.answer)
 
     def __getstate__(self) -> dict[str, Any]:
         """A traced graph cannot be sent to another process, as `n_jobs` does with a fitted estimator."""

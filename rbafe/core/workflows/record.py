@@ -52,6 +52,8 @@ def about_model(job: Job) -> dict[str, Any]:
         "corpus": public_name(job.audit.corpus.name),
         "synthetic": job.audit.corpus.synthetic,
         "participant_picked_out": any(_leaves_someone_out(each) for each in job.audit.corpus.recordings),
+        "words_alone": not job.audit.corpus.has_sound,
+        "speech_tasks": list(job.speech_tasks),
         "text_sources": sorted({words.source for words in job.words if words}),
     }
 
@@ -65,6 +67,8 @@ def saved_model_summary(networks: int, settings: Settings) -> str:
     seed = settings.seed
     if not networks:
         return "not saved"
+    if settings.probe_only:
+        return f"the linear probe{f's of {networks} folds, averaged,' * (networks > 1)} of seed {seed}"
     if networks == 1:
         return f"the network of seed {seed}"
     if networks == settings.ensemble:

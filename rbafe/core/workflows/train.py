@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from rbafe.core.checks.leakage_guard import seen_speakers_record
 from rbafe.core.config.loading import to_yaml
 from rbafe.core.data.splits import Fold
 from rbafe.core.evaluation.baselines import baselines_for
+from rbafe.core.evaluation.modalities import modality_record
 from rbafe.core.evaluation.predictions import aggregate, for_export, prediction_rows
 from rbafe.core.evaluation.results import baselines_and_verdict, main_metrics, results
 from rbafe.core.model.scorer import Scorer
@@ -22,7 +23,7 @@ from rbafe.core.report.page import remove_page
 from rbafe.core.report.run_report import write_report
 from rbafe.core.runs import folder as run_folder
 from rbafe.core.runs.job import Job
-from rbafe.core.training.folds import AfterFold, train_folds
+from rbafe.core.training.folds import MODALITIES, AfterFold, train_folds
 from rbafe.core.training.resources import Resources, load_resources
 from rbafe.core.utils.files import atomic_write
 from rbafe.core.utils.progress import log
@@ -56,12 +57,15 @@ def run(
         log(f"Training on {device} in {precision}; testing on {job.plan.protocol}.")
         resources = resources or load_resources(job)
         trained, networks = train_folds(job, precision, state, resources, keep=not lean, after_fold=after_fold)
-        folds, tables = [], []
-        for fold, result in zip(job.plan.folds, trained, strict=True):
-            tables.append(_rows(job, fold, result.pop("answers")))
-            folds.append({"fold": fold.name, "seed": fold.seed, "speakers": _speakers(job, fold), **result})
-        rows = _in_corpus_order(pd.concat(tables), job)
-
+        rows, held_out = (
+            _table(job, [each.pop("answers") for each in trained]),
+            [each.pop("held_out") for each in trained],
+        )
+        alone = {name: _table(job, [each.pop(name) for each in trained]) for name in MODALITIES if name in trained[0]}
+        folds = [
+            {"fold": fold.name, "seed": fold.seed, "speakers": _speakers(job, fold), **result}
+            for fold, result in zip(job.plan.folds, trained, strict=True)
+        ]
         record = {
             **describe(job),
             "model": saved_model_summary(len(networks), settings),
@@ -75,20 +79,20 @@ def run(
             remove_page(folder)
         else:
             log("Fitting the baselines and writing the report.")
-            record |= baselines_and_verdict(
-                rows, job, baselines_for(job, *resources.features.baseline_inputs()), main_metrics(job)
-            )
+            baselines = baselines_for(job, resources.features.baseline_inputs(resources.front_end, settings))
+            record |= baselines_and_verdict(rows, job, baselines, main_metrics(job), held_out=held_out)
+            record |= modality_record(job, rows, alone, main_metrics(job)[0]) if alone else {}
             first_seed = [fold for fold in job.plan.folds if fold.seed == settings.seed]
             learnt_from = np.unique([each for fold in first_seed for each in (*fold.train, *fold.validation)])
             record |= seen_speakers_record(
                 job.audit, set(job.speakers[learnt_from].tolist()), job.warm_start.record if job.warm_start else None
             )
             write_report(folder, record, rows, job)
-            about = about_model(job) | {"usual": resources.features.training_ranges(learnt_from)}
+            about = about_model(job) | {"usual": resources.features.training_ranges(learnt_from, resources.front_end)}
             with atomic_write(folder / run_folder.MODEL) as partial_model:
                 Scorer(resources.front_end, networks, about).save(partial_model)
         record["seconds"] = round(time.monotonic() - started, 1)
-        write_results(folder, job, for_export(rows, task), record)
+        write_results(folder, job, for_export(rows, task, has_sound=job.audit.corpus.has_sound), record)
     return record
 
 
@@ -105,8 +109,9 @@ def _rows(job: Job, fold: Fold, answers: dict[str, np.ndarray]) -> pd.DataFrame:
     )
 
 
-def _in_corpus_order(rows: pd.DataFrame, job: Job) -> pd.DataFrame:
+def _table(job: Job, answers: Sequence[dict[str, np.ndarray]]) -> pd.DataFrame:
     """An ensemble's members test the same recordings, and every fold the unlabelled ones, so answers are averaged."""
+    rows = pd.concat([_rows(job, *pair) for pair in zip(job.plan.folds, answers, strict=True)], ignore_index=True)
     rows = aggregate(rows, ["seed", "position"], job.audit.task)
     rows.loc[rows.truth.isna(), "fold"] = "test"
     return rows.sort_values(["seed", "position"], ignore_index=True)

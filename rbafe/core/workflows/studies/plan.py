@@ -15,7 +15,7 @@ from rbafe.core.config.loading import to_yaml, validate_settings
 from rbafe.core.config.model_spec import ModelSpec, load_spec
 from rbafe.core.config.settings import Settings, reads_words
 from rbafe.core.runs.folder import CONFIG, METRICS, RESULTS, UNFINISHED
-from rbafe.core.runs.job import Job, prepare
+from rbafe.core.runs.job import Job, plan_job, prepare
 from rbafe.core.utils.errors import InputError
 from rbafe.core.utils.files import make_private_folder, write_text
 from rbafe.core.workflows.studies.study import Arm, Study
@@ -68,6 +68,8 @@ def arm_runs(spec: ModelSpec, study: Study, settings: Settings, folder: Path) ->
     for arm, recipe in zip(study.arms, recipes, strict=True):
         words = [each if reads_words(recipe) else None for each in shared.words]
         job = replace(shared, settings=recipe, words=words)
+        if recipe.train_share != shared.settings.train_share:
+            job = replace(job, plan=plan_job(spec, recipe, shared.audit).plan)
         name = ",".join(f"{key}={value}" for key, value in recipe if value != getattr(base, key)) or "base"
         digest = hashlib.sha256((to_yaml(recipe, like=_stored(folder)) + job.fingerprint()).encode()).hexdigest()
         runs.append(ArmRun(arm, job, folder / "runs" / name, f"{digest}\n{_probe(study)}"))

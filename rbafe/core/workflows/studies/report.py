@@ -10,11 +10,18 @@ from tabulate import tabulate
 
 from rbafe.core.evaluation.aso import aso
 from rbafe.core.evaluation.formatting import SYNTHETIC, WIDTH, tested_summary
-from rbafe.core.evaluation.intervals import Estimate, Unit, difference, format_estimate, measure, significant_direction
+from rbafe.core.evaluation.intervals import (
+    Estimate,
+    EstimateCell,
+    Unit,
+    difference,
+    measure,
+    significant_direction,
+)
 from rbafe.core.evaluation.metrics import LOWER_IS_BETTER, TITLES, metric_names
 from rbafe.core.evaluation.predictions import held_out_rows
 from rbafe.core.report.figures import interval_figure, roc_figure
-from rbafe.core.report.page import Section, write_page
+from rbafe.core.report.page import Section, as_text, write_page
 from rbafe.core.runs.job import Job
 from rbafe.core.workflows.studies.study import ArmResult, Study
 
@@ -32,7 +39,7 @@ def write_study_report(folder: Path, study: Study, outcomes: Sequence[ArmResult]
     sections = [
         *own,
         *comparisons,
-        _papers_table(study, outcomes),
+        *([_papers_table(study, outcomes)] if study.columns else []),
         Section(f"{TITLES[main]} with 95% intervals", figure=interval_figure(estimates, TITLES[main])),
     ]
     if task.classes:
@@ -41,14 +48,15 @@ def write_study_report(folder: Path, study: Study, outcomes: Sequence[ArmResult]
         )
     sections.append(_methods(outcomes))
     about = f"{study.about} Tested on {record['protocol']} of {record['corpus']}, per {unit}: {tested_summary(record)}"
-    conclusion = " ".join(_conclusion(section) for section in comparisons)
+    conclusion = study.conclusion(outcomes) or " ".join(_conclusion(section) for section in comparisons)
     if record["synthetic"]:
         conclusion += f" {SYNTHETIC}"
     write_page(folder, study.title, conclusion, [Section("The study", about), *sections])
 
-    shown = [section for section in (*own[:1], *comparisons) if section.table is not None]
+    shown = {each.heading: each.table for each in (*own[:1], *comparisons) if each.table is not None}
     tables = [
-        f"{each.heading}\n{tabulate(each.table, 'keys', showindex=False, disable_numparse=True)}" for each in shown
+        f"{heading}\n{tabulate(table.map(as_text), 'keys', showindex=False, disable_numparse=True)}"
+        for heading, table in shown.items()
     ]
     return "\n\n".join([tested_summary(record), *tables, textwrap.fill(conclusion, WIDTH)])
 
@@ -76,17 +84,17 @@ def comparison(outcomes: Sequence[ArmResult], metric: str) -> Section:
     lines = []
     for outcome in outcomes:
         name, reference = outcome.arm.name, references[outcome.arm.name]
-        line = {"Model": name, TITLES[metric]: format_estimate(outcome.record["results"][unit][metric])}
+        line: dict[str, Any] = {"Model": name, TITLES[metric]: EstimateCell(outcome.record["results"][unit][metric])}
         if name != reference:
             gap = difference(rows[name], rows[reference], task, [metric], per=unit, vote=vote)[metric]
             line |= {
                 "Against": reference,
-                "Difference": format_estimate(gap, signed=True),
+                "Difference": EstimateCell(gap, signed=True),
                 "Finding": finding(gap, metric),
             }
             scores = [[sign * value for value in by_seed[each] if value is not None] for each in (reference, name)]
             if min(map(len, scores)) > 1:
-                line["ASO"] = f"{aso(*scores, comparisons=tests):.2f}"
+                line["ASO"] = aso(*scores, comparisons=tests)
         lines.append(line)
     text = (
         "The difference is the model minus the one it is set against, with a 95% interval that resamples speakers and "
@@ -95,7 +103,7 @@ def comparison(outcomes: Sequence[ArmResult], metric: str) -> Section:
         "under 0.5 suggests that it is. It needs two seeds or more. It sees only how seeds differ on these same "
         "speakers, and with few seeds it is often under 0.5 by chance, so the finding goes by the interval."
     )
-    return Section(f"Comparison of {TITLES[metric]}", text, pd.DataFrame(lines).fillna(""))
+    return Section(f"Comparison of {TITLES[metric]}", text, pd.DataFrame(lines, dtype=object).fillna(""))
 
 
 def _conclusion(compared: Section) -> str:
@@ -114,17 +122,17 @@ def _papers_table(study: Study, outcomes: Sequence[ArmResult]) -> Section:
     unit = unit_of(outcomes[0].job)
     names = [name for name in study.columns if name in outcomes[0].record["results"][unit]]
     lines = [
-        {"Model": each.arm.name, **{TITLES[name]: _with_sd(each.record["results"][unit][name]) for name in names}}
+        {"Model": each.arm.name, **{TITLES[name]: _WithSd(each.record["results"][unit][name]) for name in names}}
         for each in outcomes
     ]
     text = "Mean ± standard deviation over seeds. These are this study's own figures, not the paper's."
     return Section("In the paper's form", text, pd.DataFrame(lines))
 
 
-def _with_sd(estimate: Mapping[str, float | None]) -> str:
-    if estimate["value"] is None:
-        return "undefined"
-    return f"{estimate['value']:.3f}" + ("" if estimate["sd"] is None else f" ± {estimate['sd']:.3f}")
+class _WithSd(EstimateCell):
+    def __str__(self) -> str:
+        value, spread = self.estimate["value"], self.estimate["sd"]
+        return "undefined" if value is None else f"{value:.3f}" + ("" if spread is None else f" ± {spread:.3f}")
 
 
 def _methods(outcomes: Sequence[ArmResult]) -> Section:

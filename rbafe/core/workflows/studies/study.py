@@ -51,3 +51,4 @@ class Study:
     columns: Sequence[str]  # the metrics of the paper's table; those that do not apply to the task are left out
     probe: FoldHook | None = None
     sections: Callable[[Sequence[ArmResult]], list[Section]] = lambda outcomes: []
+    conclusion: Callable[[Sequence[ArmResult]], str] = lambda outcomes: ""  # in place of the comparisons'

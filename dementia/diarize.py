@@ -1,0 +1,6 @@
+"""python -m dementia.diarize"""
+
+from rbafe.core.commands.on_files import diarize
+
+if __name__ == "__main__":
+    diarize("dementia")

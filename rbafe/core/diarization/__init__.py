@@ -1,0 +1,1 @@
+"""Who speaks when. It needs the extra `diarize`, and nothing here imports Keras."""

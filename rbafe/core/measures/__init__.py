@@ -1,0 +1,1 @@
+"""The measures that clinical papers report. docs/measures.md defines each."""

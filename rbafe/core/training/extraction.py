@@ -1,0 +1,50 @@
+"""A front end's features of recordings, through the cache."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from rbafe.core.backend.tracing import trace_on_text, trace_on_waveforms
+from rbafe.core.checks import background, screening
+from rbafe.core.config.settings import Settings
+from rbafe.core.data.recording import Recording
+from rbafe.core.model.front_end import FrontEnd
+from rbafe.core.runs.feature_cache import Extraction, Features, JoinedEntry, cached_features, cached_text_features
+from rbafe.core.signal import augmentation
+from rbafe.core.utils.disk_cache import CacheEntry
+
+BACKGROUND, SCREENING = "background", "screening"
+
+
+class Extractor:
+    def __init__(self, front_end: FrontEnd, settings: Settings) -> None:
+        self._settings, self._sound, self._text = settings, None, None
+        if front_end.hears:
+            of_sound = trace_on_waveforms(lambda inputs: front_end.of_sound(inputs["waveform"]), reads_text=False)
+            self._sound = Extraction(front_end.sound_identity(), of_sound)  # type: ignore[arg-type]
+        if front_end.reads_text:
+            self._text = Extraction(front_end.text_identity(), trace_on_text(front_end.of_text))
+
+    def __call__(
+        self, recording: Recording, text: str | None, task: int, *, copies: int = 0
+    ) -> tuple[Sequence[JoinedEntry], CacheEntry | None]:
+        """The entries of the recording and its augmented copies, and that of how it was recorded, if it was."""
+        measuring = Extraction(f"{BACKGROUND} {background.VERSION} {SCREENING} {screening.VERSION}", self._measure)
+        wanted = [measuring, self._sound, *map(self._copy, range(copies))] if self._sound else [measuring]
+        conditions, *sounds = (
+            cached_features(wanted, recording, self._settings.sample_rate) if recording.audio.has_sound else [None]
+        )
+        words = cached_text_features(self._text, text or "") if self._text else None
+        return [JoinedEntry(each.path, words and words.path, task) for each in sounds or [words] if each], conditions
+
+    def _measure(self, signal: np.ndarray) -> Features:
+        rate = self._settings.sample_rate
+        return {BACKGROUND: background.background(signal, rate), SCREENING: screening.measure(signal, rate)}
+
+    def _copy(self, number: int) -> Extraction:
+        assert self._sound
+        (identity, extract), settings = self._sound, self._settings
+        options = {"seconds": settings.copy_seconds, "harsh": bool(settings.speech_encoder)}
+        augment = partial(augmentation.augmented, sample_rate=settings.sample_rate, number=number, **options)  # type: ignore[arg-type]
+        return Extraction(f"{identity} copy {number} {options} {augmentation.VERSION}", lambda x: extract(augment(x)))

@@ -1,0 +1,6 @@
+"""python -m rbafe.prepare"""
+
+from rbafe.core.commands.on_files import prepare
+
+if __name__ == "__main__":
+    prepare("rbafe")
