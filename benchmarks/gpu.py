@@ -79,7 +79,7 @@ def dementia_work():
             encoder.build(shape)
             fill_randomly(encoder)
         widths = {"text": text.width, "image": image.width}
-        return DementiaNetwork(settings, TASK, widths=widths, statistics={}, text_encoder=text, image_encoder=image)
+        return DementiaNetwork(settings, TASK, widths=widths, text_encoder=text, image_encoder=image)
 
     def peer(length, precision):
         shape = {"hidden_size": BASE["width"], "num_hidden_layers": BASE["depth"], "num_attention_heads": BASE["heads"]}

@@ -72,7 +72,7 @@ def open_decoder(source: Source) -> Iterator["Decoder"]:
         # FFmpeg searches a WAV's first packets for hidden surround sound, which takes longer than decoding a clip.
         options = {**OPTIONS, "max_probe_packets": "1"} if magic == b"RIFF" else OPTIONS
         try:
-            with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+            with av.open(file, "r", container_options=options) as container:
                 yield Decoder(container)
         except (av.FFmpegError, _UndecodableError) as error:
             if re.search(rf"{PARTLY_SUPPORTED}$", source.member or source.path.name, re.IGNORECASE):

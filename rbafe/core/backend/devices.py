@@ -8,7 +8,8 @@ from pathlib import Path
 from rbafe.core.config.settings import Settings
 from rbafe.core.utils.progress import log
 
-TENSOR_CORES = (7, 0)  # the compute capability from which half precision pays
+# By the least compute capability. bfloat16 needs no loss scaling, which slowed the dementia model below float32.
+GPU_PRECISIONS = {(8, 0): "mixed_bfloat16", (7, 0): "mixed_float16", (0, 0): "float32"}
 CPU_INFO, BFLOAT16_FLAGS = Path("/proc/cpuinfo"), frozenset({"avx512_bf16", "amx_bf16"})
 
 
@@ -21,8 +22,8 @@ def device_and_precision(settings: Settings) -> tuple[str, str]:
     if gpus:
         details = [tf.config.experimental.get_device_details(gpu) for gpu in gpus[:count]]
         device = f"GPU ({details[0].get('device_name', 'unknown')})"
-        half = all(each.get("compute_capability", (0, 0)) >= TENSOR_CORES for each in details)
-        best = "mixed_float16" if half else "float32"
+        oldest = min(each.get("compute_capability", (0, 0)) for each in details)
+        best = next(precision for least, precision in GPU_PRECISIONS.items() if oldest >= least)
     else:
         _tell_of_unseen_gpu()
         device = f"CPU ({os.cpu_count()} cores)"

@@ -166,7 +166,7 @@ class Settings(DataSettings):
 class TextSettings(Settings):
     """For a model that can read the words."""
 
-    free_after_init = ("language", "asr_model")
+    free_after_init: ClassVar[tuple[str, ...]] = ("language", "asr_model")
     input_settings = (*Settings.input_settings, "asr_model", "language")
     may_be_folders = (*Settings.may_be_folders, "text_encoder", "asr_model")
 

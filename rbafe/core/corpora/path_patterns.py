@@ -41,7 +41,8 @@ class PathPattern:
         return dict(zip(self.fields, found.groups(), strict=True)) if found else None
 
     def _compiled(self, listed: Mapping[str, str]) -> re.Pattern[str]:
-        pieces, seen = [], []
+        pieces: list[str] = []
+        seen: list[str] = []
         for number, part in enumerate(self._parts):
             if number % 2 == 0:
                 pieces.append(re.escape(part).replace(r"\*", "[^/]*"))

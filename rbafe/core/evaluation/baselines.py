@@ -27,7 +27,7 @@ MOST_CATEGORIES = 50
 VERSION = 1  # Raise it with any change to how they are fitted, since their answers are cached.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Baseline:
     name: str  # its key in metrics.json
     title: str  # as it reads in a sentence

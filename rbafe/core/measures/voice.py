@@ -50,7 +50,7 @@ def voice_measures(signal: np.ndarray, sample_rate: int) -> dict[str, float]:
         return {}
     hertz = np.concatenate([pitches for pitches, _ in found])
     others = np.ma.average(np.ma.masked_invalid([row for _, row in found]), 0, [len(pitches) for pitches, _ in found])
-    values = hertz.mean(), np.std(12 * np.log2(hertz), ddof=1), *others.filled(np.nan)
+    values = hertz.mean(), np.std(12 * np.log2(hertz), ddof=1), *np.ma.filled(others, np.nan)
     return {name: float(value) for name, value in zip(COLUMNS, values, strict=True) if np.isfinite(value)}
 
 

@@ -103,7 +103,8 @@ class StackedProbe(keras.layers.Layer):
         shards = [np.flatnonzero(numbers == number) for number in range(count)]
         if not all(self._can_learn(known.at(shard), LEAST_TASK_SPEAKERS) for shard in shards):
             shards = [np.arange(len(numbers))]
-        kernels, biases, parts = [], [], []
+        kernels: list[np.ndarray] = []
+        biases, parts = [], []
         for positions in shards:
             shard, recordings = known.at(positions).with_copies()
             statistics = np.block([[entry.array(name) for name, _ in self.sizes] for entry in shard.entries])

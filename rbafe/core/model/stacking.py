@@ -51,7 +51,7 @@ def fit_stack(
     held_out, scale, centre = np.tensordot(weights, alone, 1), 1.0, ridge.centre
     if classes:
         temperature, _ = fit_calibration(softmax(LOGIT_SCALE * held_out, axis=1), targets, balanced=True)
-        scale, centre = LOGIT_SCALE / temperature, 0.0
+        scale, centre = LOGIT_SCALE / temperature, np.zeros(classes)
     kernel = np.concatenate([weight * fit.kernel for weight, fit in zip(weights, fits, strict=True)])
     bias = weights @ [fit.bias for fit in fits]
     return Stack(scale * kernel, scale * bias + centre, scale * held_out + centre, weights, alone + ridge.centre)

@@ -30,7 +30,8 @@ voices: keep it as you do the recordings.</p>
 <table style="width: 100%">
 {% for role, spans in each.turns.items() %}
 <tr><td style="white-space: nowrap; vertical-align: middle; width: 9rem">{{ role }}, {{ clock(total(spans)) }}</td>
-<td style="vertical-align: middle"><svg role="img" aria-label="When the {{ role }} speaks" viewBox="0 0 {{ each.end }} 1"
+<td style="vertical-align: middle">
+<svg role="img" aria-label="When the {{ role }} speaks" viewBox="0 0 {{ each.end }} 1"
 preserveAspectRatio="none" style="width: 100%; height: 1.4rem; background: #f1f3f5; display: block">
 <path fill="{{ colours[role] }}" d="{% for start, end in spans %}M{{ '%.2f' % start }} 0H{{ '%.2f' % end }}V1H\
 {{ '%.2f' % start }}z{% endfor %}"/></svg></td>

@@ -83,7 +83,7 @@ def _items(record: Record, job: Job) -> Iterator[tuple[int, str, str]]:
         "Where the data come from, and when they were gathered": "Synthetic voices" * record["synthetic"],
         "The setting, who was eligible, and any treatment that they had": "",
         "How the data were cleaned and checked": "Audited for unusable files, repeats and shared speakers",
-        "What is predicted; who assessed it, and whether they were blind": f"{task.target}, as {kind}. The rest is open",
+        "What is predicted; who assessed it, and whether blind": f"{task.target}, as {kind}. The rest is open",
         "What the model is given": job.spec.describe(settings.without_folders()),
         "Why the study has this size": "",
         "What was done about missing values": "Rows with no target were left out; covariates took the training mean",

@@ -36,7 +36,7 @@ def noise_for(signal: np.ndarray, sample_rate: int, kind: str, recordings: Seque
     """Noise of a colour, or from one of `recordings`, as loud as the active speech and within its band."""
     random, length = seeded_generator(signal, kind), min(len(signal), LOOP)
     frequencies = np.fft.rfftfreq(length, 1 / sample_rate)
-    gain = (frequencies >= LOWEST_HZ) & (frequencies <= max(top_of_band(signal, sample_rate), 2 * LOWEST_HZ))
+    gain = 1.0 * ((frequencies >= LOWEST_HZ) & (frequencies <= max(top_of_band(signal, sample_rate), 2 * LOWEST_HZ)))
     if recordings:
         recording = recordings[int(random.integers(len(recordings)))]
         # From a point drawn by its energy, since a clip of a bark is mostly silence.

@@ -50,7 +50,7 @@ def _subtitles(text: str, path: Path) -> Transcript:
     tidy = re.sub(r"^.*-->.*$", lambda line: _in_full(line[0], "." if kind == "WebVTT" else ","), tidy, flags=re.M)
     tidy = re.sub(r"^.*-->.*(?=\n\n|\Z)", r"\g<0>\n.", tidy, flags=re.MULTILINE)  # An empty cue is no fault.
     try:
-        cues = list(webvtt.from_buffer(io.StringIO(tidy), "vtt" if kind == "WebVTT" else "srt"))
+        cues = webvtt.from_buffer(io.StringIO(tidy), "vtt" if kind == "WebVTT" else "srt").captions
     except (MalformedFileError, MalformedCaptionError):
         cues = []
     if len(cues) != text.count("-->") or (text.strip() and kind == "SRT" and not cues):
@@ -60,7 +60,8 @@ def _subtitles(text: str, path: Path) -> Transcript:
     has_names = names.total() > len(cues) / 2 or any(
         is_role(name) or is_diarizer_label(name) for name in names if not name.isdigit()
     )
-    utterances, speaker = [], ""
+    utterances: list[Utterance] = []
+    speaker = ""
     for cue in cues:
         start, end = (cells.seconds(each, "a time") for each in (cue.start, cue.end))
         parts = []

@@ -99,7 +99,7 @@ def _subwords(model: str, stored: dict[str, Any]) -> Vocabulary:
         merges = "\n".join(pair if isinstance(pair, str) else " ".join(pair) for pair in learnt["merges"])
         options = {"merges": merges, "prefix_space": is_usual and steps["ByteLevel"]["add_prefix_space"]}
     else:
-        kind, (tokens, scores) = "Unigram", zip(*learnt["vocab"], strict=True)
+        kind, (tokens, scores) = "Unigram", map(list, zip(*learnt["vocab"], strict=True))
         # What Strip and Replace do to runs of spaces, splitting at them does too.
         is_usual = steps.keys() - {"Precompiled", "WhitespaceSplit", "Strip", "Replace"} == {"Metaspace"}
         character_map = steps.get("Precompiled", {}).get("precompiled_charsmap") or ""

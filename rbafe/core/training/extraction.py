@@ -1,7 +1,6 @@
 """A front end's features of recordings, through the cache."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -36,7 +35,9 @@ class Extractor:
             cached_features(wanted, recording, self._settings.sample_rate) if recording.audio.has_sound else [None]
         )
         words = cached_text_features(self._text, text or "") if self._text else None
-        return [JoinedEntry(each.path, words and words.path, task) for each in sounds or [words] if each], conditions
+        return [
+            JoinedEntry(each.path, words.path if words else None, task) for each in sounds or [words] if each
+        ], conditions
 
     def _measure(self, signal: np.ndarray) -> Features:
         rate = self._settings.sample_rate
@@ -45,6 +46,10 @@ class Extractor:
     def _copy(self, number: int) -> Extraction:
         assert self._sound
         (identity, extract), settings = self._sound, self._settings
-        options = {"seconds": settings.copy_seconds, "harsh": bool(settings.speech_encoder)}
-        augment = partial(augmentation.augmented, sample_rate=settings.sample_rate, number=number, **options)  # type: ignore[arg-type]
-        return Extraction(f"{identity} copy {number} {options} {augmentation.VERSION}", lambda x: extract(augment(x)))
+        seconds, harsh = settings.copy_seconds, bool(settings.speech_encoder)
+        return Extraction(
+            f"{identity} copy {number} {seconds} {harsh} {augmentation.VERSION}",
+            lambda signal: extract(
+                augmentation.augmented(signal, settings.sample_rate, number, seconds=seconds, harsh=harsh)
+            ),
+        )
