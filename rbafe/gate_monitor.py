@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from rbafe.core.backend.loops import Tensor
-from rbafe.core.runs.feature_cache import Features
+from rbafe.core.utils.disk_cache import Arrays
 from rbafe.layers.lstm import GATES, ARSLIFBiLSTM
 
 LIVE_RATES = (0.05, 0.95)  # Beyond them a gate is shut or stuck open.
@@ -35,7 +35,7 @@ class GateMonitor:
         return self._traced({"inputs": inputs})["rates"]
 
     @cached_property
-    def _traced(self) -> Callable[[Features], Features]:
+    def _traced(self) -> Callable[[Arrays], Arrays]:
         from rbafe.core.backend.tracing import (
             trace_on_features,  # It needs TensorFlow, and the network runs on any backend.
         )

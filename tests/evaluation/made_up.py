@@ -51,7 +51,7 @@ def judged(job, rows):
     """What metrics.json would hold."""
     signals = [read_source(each.audio, RATE) for each in job.audit.corpus.recordings]
     backgrounds = np.concatenate([background(signal, RATE) for signal in signals])
-    baselines = baselines_for(job, backgrounds, np.zeros((len(signals), 1)))
+    baselines = baselines_for(job, {"backgrounds": backgrounds, "summaries": np.zeros((len(signals), 1))})
     record = {"family": "rbafe", "corpus": "made up", "synthetic": False, "protocol": job.plan.protocol}
     record["task"] = asdict(job.audit.task)
     record |= {"notes": [], "warnings": list(job.audit.warnings), "versions": {}, "folds": []}

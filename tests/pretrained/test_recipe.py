@@ -62,7 +62,7 @@ def test_the_detector_listens_through_a_speech_encoder(clinics, tmp_path):
 def test_only_what_is_learnt_from_is_copied(trained):
     job = prepare(SPEC, resolve_settings(SPEC, trained / "config.yaml", {}))
     examples, fold = (
-        corpus_features(build_front_end(job.settings), job, copies=job.settings.copies).examples,
+        corpus_features(build_front_end(job.settings), job, (), copies=job.settings.copies).examples,
         job.plan.folds[0],
     )
     augmented, origins = examples.at(fold.train).with_copies()
@@ -94,7 +94,7 @@ def test_a_start_that_would_leak_or_not_fit_is_refused(trained, clinics, tmp_pat
     same_ids = other.assign(speaker=own.speaker)
     with pytest.raises(InputError, match="different_people=true"):
         start(same_ids)
-    assert start(same_ids, different_people=True).start
+    assert start(same_ids, different_people=True).warm_start
     with pytest.raises(InputError, match='"units" is 9, but 8'):
         start(other, units=9)
 
