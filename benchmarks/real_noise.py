@@ -61,16 +61,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest", type=Path)
     parser.add_argument("noises", type=Path, nargs="+")
-    parser.add_argument("--peers", required=True)
+    parser.add_argument("--peers", help="their interpreter; without it, the baselines are left out")
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
     with open_bench(options.peers, os.cpu_count()) as bench:
         table = with_noise(options.manifest, options.noises, bench.folder)
         listing, theirs = bench.folder / "manifest.csv", bench.folder / "answers.csv"
         table.to_csv(listing, index=False)
-        ours = our_answers(options.manifest, table, options.out)
-        bench.peer("probes:in_noise", listing, theirs)()
-        for model, rows in pd.concat([ours, pd.read_csv(theirs)]).groupby("model"):
+        answers = [our_answers(options.manifest, table, options.out)]
+        if options.peers:
+            bench.peer("probes:in_noise", listing, theirs)()
+            answers.append(pd.read_csv(theirs))
+        for model, rows in pd.concat(answers).groupby("model"):
             clean, noisy = (balanced_accuracy_score(rows.truth, rows[column]) for column in ("clean", "noisy"))
             print(f"{model}: UAR {clean:.3f} clean, {noisy:.3f} in noise, a loss of {clean - noisy:.3f}")
 

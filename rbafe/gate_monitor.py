@@ -15,13 +15,14 @@ REESTIMATES = 8
 
 
 class GateMonitor:
-    """Each method takes the Bi-LSTM's input, (batch, steps, features)."""
+    """`inputs_of` gives the Bi-LSTM's input, (batch, steps, features), for a batch of windows."""
 
-    def __init__(self, lstm: ARSLIFBiLSTM) -> None:
-        self._lstm = lstm
+    def __init__(self, lstm: ARSLIFBiLSTM, inputs_of: Callable[[dict[str, Tensor]], Tensor]) -> None:
+        self._lstm, self._inputs_of = lstm, inputs_of
 
-    def firing(self, inputs: Tensor) -> dict[str, float]:
-        return dict(zip(GATES, self._rates(inputs).mean(axis=(0, 2)).tolist(), strict=True))
+    def firing(self, windows: Arrays) -> dict[str, float]:
+        rates = self._rates(self._inputs(windows)["inputs"])
+        return dict(zip(GATES, rates.mean(axis=(0, 2)).tolist(), strict=True))
 
     def match_firing(self, inputs: Tensor, in_training: Tensor) -> None:
         """Move each threshold until its neuron fires as often on `inputs` as it now does on those `in_training`."""
@@ -32,17 +33,21 @@ class GateMonitor:
 
     def _rates(self, inputs: Tensor) -> np.ndarray:
         """(direction, gate, unit)"""
-        return self._traced({"inputs": inputs})["rates"]
+        return self._spikes({"inputs": inputs})["rates"]
 
     @cached_property
-    def _traced(self) -> Callable[[Arrays], Arrays]:
-        from rbafe.core.backend.tracing import (
-            trace_on_features,  # It needs TensorFlow, and the network runs on any backend.
-        )
+    def _inputs(self) -> Callable[[Arrays], Arrays]:
+        return _traced(lambda windows: {"inputs": self._inputs_of(windows)})
 
-        return trace_on_features(
-            lambda given: {"rates": ops.mean(ops.abs(self._lstm.gate_values(given["inputs"])), (0, 1))}
-        )
+    @cached_property
+    def _spikes(self) -> Callable[[Arrays], Arrays]:
+        return _traced(lambda given: {"rates": ops.mean(ops.abs(self._lstm.gate_values(given["inputs"])), (0, 1))})
+
+
+def _traced(function: Callable[[dict[str, Tensor]], dict[str, Tensor]]) -> Callable[[Arrays], Arrays]:
+    from rbafe.core.backend import tracing  # It needs TensorFlow, and the network runs on any backend.
+
+    return tracing.trace_on_features(function)
 
 
 def dead_gate(rates: Mapping[str, float]) -> str | None:

@@ -58,7 +58,7 @@ class RBAFE(Network):
             self.lstm = ARSLIFBiLSTM(
                 settings.units, gate=settings.gate, threshold=settings.threshold, start_open=spikes, **settings.neuron
             )
-            self.monitor = GateMonitor(self.lstm)
+            self.monitor = GateMonitor(self.lstm, self._lstm_inputs)
         self.lstm_dropout = layers.Dropout(settings.lstm_dropout)
         self.head = layers.Dense(task.outputs, dtype="float32")
         self._build_layers()
@@ -96,7 +96,10 @@ class RBAFE(Network):
         return ops.split(pooled, 1 + self.settings.pool_deviation)[0]
 
     def gate_values(self, windows: dict[str, Tensor]) -> Tensor:
-        return self.lstm.gate_values(self._attended(self._steps(windows, False), False))
+        return self.lstm.gate_values(self._lstm_inputs(windows))
+
+    def _lstm_inputs(self, windows: dict[str, Tensor]) -> Tensor:
+        return self._attended(self._steps(windows, False), False)
 
     def _pooled_steps(self, windows: dict[str, Tensor], training: bool) -> Tensor:
         steps = self._attended(self._steps(windows, training), training)
@@ -213,7 +216,7 @@ class RBAFE(Network):
         return found
 
     def _gate_firing(self, examples: Examples, crops: int) -> dict[str, float]:
-        return self.monitor.firing(self._attended(self._steps(self.sample(examples, crops), False), False))
+        return self.monitor.firing(self.sample(examples, crops))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"speech_width": self.speech_width}

@@ -36,7 +36,7 @@ def _training(precision):
     )
     job = prepare(SPEC, settings)
     front_end, fold = model.build_front_end(settings), job.plan.folds[0]
-    examples = corpus_features(front_end, job).examples
+    examples = corpus_features(front_end, job, ()).examples
     with dtype_policy(device_and_precision(settings)[1]):
         trainer = Trainer(model.build_network(settings, job.audit.task, front_end))
     trainer.network.optimizer.learning_rate = settings.learning_rate

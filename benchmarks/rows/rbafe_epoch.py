@@ -31,7 +31,7 @@ def ours(manifest, precision):
 
     @cache
     def batches():
-        examples = corpus_features(front_end, job).examples
+        examples = corpus_features(front_end, job, ()).examples
         network.adapt(examples)
         return Batches(network, examples, seed=0)
 

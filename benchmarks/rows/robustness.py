@@ -21,7 +21,7 @@ from rbafe.settings import SPEC
 
 DATA = Path(os.environ.get("RBAFE_SHARED", "../shared/data")).absolute()
 SETS, SEEDS, NOISE_DB = ("ravdess", "saarbruecken", "speechocean"), 3, -10
-MOST_SECONDS = 1200  # of a set's test recordings are disturbed
+MOST_SECONDS = {None: 1200, "pretrained": 150}  # of a set's test recordings are disturbed
 CLEAN, NOISY = "clean", "noisy"
 
 
@@ -37,7 +37,7 @@ def disturbed_run(config, name, folder):
     noises = [rbafe.load_audio(DATA / "noise" / path, sample_rate=rate) for path in clips.path]
     sneezes = [noises[row] for row in clips.index[clips.category == "person_sneeze"]]
     tested = np.unique(np.concatenate([fold.test for fold in job.plan.folds]))
-    chosen = tested[np.cumsum([job.audit.audio_info[position].seconds for position in tested]) <= MOST_SECONDS]
+    chosen = tested[np.cumsum([job.audit.audio_info[position].seconds for position in tested]) <= MOST_SECONDS[config]]
     traced, rows, parts = cache(lambda front_end: trace_on_waveforms(front_end, reads_text=False)), [], []
 
     @cache
@@ -79,7 +79,7 @@ def lines(config, name, results, rows, parts):
     answers = table.pivot(index=["seed", "position"], columns="version", values="answer")
     for version, change in answers.drop(columns=[CLEAN, NOISY]).sub(answers[CLEAN], axis=0).abs().mean().items():
         yield line(f"mean change from {version}", f"{change:.3f}", f"at most {0.05 if 'uar' in results else 0.15}")
-    if "uar" in results:
+    if "uar" in results and not config:  # `real_noise.py` has the other's, on every recording.
         uar = table.groupby("version").apply(lambda each: balanced_accuracy_score(each.truth, each.prediction))
         yield line(f"UAR lost to real noise at {NOISE_DB} dB", f"{uar[CLEAN] - uar[NOISY]:.3f}", "at most 0.05")
 

@@ -9,6 +9,7 @@ from keras import layers, ops
 from rbafe.core.backend.layers import ConfigurableLayer
 from rbafe.core.backend.loops import Tensor
 from rbafe.layers.fast import tcnn as fast
+from rbafe.layers.fast.convolutions import over_time
 
 DILATIONS = (1, 2, 4)
 MOMENTUM = 0.9  # Keras's 0.99 lags far behind over the few hundred steps that a small corpus gives
@@ -55,8 +56,17 @@ class TCNN(ConfigurableLayer):
         if training and self.trainable and fast.on_tensorflow_cpu():
             steps = fast.train(self, segments)
         else:
-            steps = self.convolve(segments, lambda pair, maps: pair(maps, training=training))
+            steps = self.convolve(
+                segments, lambda pair, maps: pair.layers[1](self.convolution(pair, maps), training=training)
+            )
         return ops.reshape(steps, (-1, frames.shape[1] // 2, self.filters))
+
+    def convolution(self, pair: keras.Sequential, maps: Tensor) -> Tensor:
+        """The pair's first half."""
+        layer, dtype = pair.layers[0], self.compute_dtype
+        if self.bin_stride:
+            return layer(maps)
+        return over_time(ops.cast(maps, dtype), ops.cast(layer.kernel, dtype), layer.dilation_rate[0])
 
     def convolve(self, segments: Tensor, apply: Apply) -> Tensor:
         # On JAX, Keras 3.15 cannot work out the strides itself.

@@ -20,13 +20,13 @@ class Corpus:
     def write(self, level):
         soundfile.write(self.path, level * np.sign(np.sin(np.arange(2 * RATE) + 0.5)), RATE)
 
-    def extract(self, signal, text):
+    def extract(self, signal):
         self.extractions += 1
         return {"frames": np.abs(signal).reshape(-1, 100).astype("float16")}
 
-    def entry(self, identity="v1", text=None, **source):
+    def entry(self, identity="v1", **source):
         recording = Recording("a.wav", Source(self.path, **source))
-        return cached_features([Extraction(identity, self.extract)], recording, text, RATE)[0]
+        return cached_features([Extraction(identity, self.extract)], recording, RATE)[0]
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_features_are_found_by_content_and_settings(corpus):
     first = corpus.entry()
     corpus.path = corpus.path.rename(corpus.path.with_name("moved.wav"))
     assert (corpus.entry(), corpus.extractions) == (first, 1)
-    assert len({first, corpus.entry("v2"), corpus.entry(text="words"), corpus.entry(turns=((0.0, 1.5),))}) == 4
+    assert len({first, corpus.entry("v2"), corpus.entry(turns=((0.0, 1.5),))}) == 3
 
 
 def test_rows_are_read_without_the_rest(corpus):

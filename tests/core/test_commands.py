@@ -123,7 +123,7 @@ def test_two_processes_cannot_train_into_one_folder(tmp_path):
 
 
 def test_a_full_disk_is_named(monkeypatch, capsys):
-    def fill(spec, arguments):
+    def fill(toolkit):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(sys, "argv", ["train"])

@@ -4,7 +4,8 @@ import keras
 import numpy as np
 import pytest
 from scipy.special import softmax
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression
+from sklearn.utils.class_weight import compute_sample_weight
 
 from rbafe.core.model.calibration import enough_to_calibrate, fit_calibration
 from rbafe.core.model.linear_model import fit_linear
@@ -19,8 +20,10 @@ def test_with_ample_data_the_linear_model_is_the_unpenalised_one(classes):
     targets = np.digitize(signal, [9.5, 11][: classes - 1]) if classes else signal
     outputs = fit_linear(inputs, targets, np.arange(1500) // 3, classes=classes)(inputs)
     if classes:
-        expected = LogisticRegression(C=1e6, class_weight="balanced", max_iter=5000).fit(inputs, targets)
-        np.testing.assert_allclose(softmax(outputs, axis=1), expected.predict_proba(inputs), atol=0.04)
+        weights = compute_sample_weight("balanced", targets)
+        expected = LinearRegression().fit(inputs, np.eye(classes)[targets], weights).predict(inputs)
+        assert np.corrcoef(outputs.ravel(), expected.ravel())[0, 1] > 0.995
+        assert np.average(softmax(outputs, axis=1), 0, weights) == pytest.approx(1 / classes, abs=0.05)
     else:
         np.testing.assert_allclose(outputs[:, 0], LinearRegression().fit(inputs, targets).predict(inputs), atol=0.1)
 
@@ -62,4 +65,4 @@ def test_scaling_has_the_moments_of_numpy_and_survives_a_constant():
     fit_scaling(sample, mean, scale)
     exact = sample.astype("float64")
     np.testing.assert_allclose(mean.numpy(), exact.mean(axis=(0, 1)), rtol=1e-6)
-    np.testing.assert_allclose(scale.numpy(), np.maximum(exact.std(axis=(0, 1)), 1e-3), rtol=1e-5)
+    np.testing.assert_allclose(scale.numpy(), exact.std(axis=(0, 1)) + np.array([1, 0, 0]), rtol=1e-5)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,8 @@ def test_three_classes_cross_validated_with_unlabelled_test_rows(table, tmp_path
     assert (len(predictions), len(unlabelled)) == (96, 32)
     again = rbafe.load(tmp_path / "run").predict(unlabelled.path[:6])
     assert again.prediction.tolist() == unlabelled.prediction[:6].tolist()
-    np.testing.assert_allclose(again.probability, unlabelled.filter(like="probability_").max(axis=1)[:6], atol=1e-3)
+    expected = [row[f"probability_{row.prediction}"] for _, row in unlabelled[:6].iterrows()]
+    np.testing.assert_allclose(again.probability, expected, atol=1e-3)
 
 
 def test_nothing_about_test_speakers_reaches_the_model(table, tmp_path):
@@ -79,7 +81,9 @@ def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
 
     def stop(once_written, how):
         command = [sys.executable, "-m", "rbafe.train", *arguments]
-        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        # A shell's background job ignores SIGINT, and so would its children.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
             while not once_written.exists() and process.poll() is None:
                 time.sleep(0.005)
             process.send_signal(how)

@@ -76,7 +76,7 @@ def tuned(tmp_path_factory):
 
 def test_a_stored_search_opens_and_its_choice_and_space_can_be_used_again(tuned):
     run = tuned / "run"
-    assert rbafe.Result(run).beats_chance and len(rbafe.Result(run).figures) == 5
+    assert rbafe.Result(run).beats_chance and len(rbafe.Result(run).figures) == 6
     assert resolve_settings(SPEC, run / "search/chosen-1.yaml", {}).units == rbafe.load(run).settings.units == 4
     assert "learning_rate" in read_space(run / "search/space.yaml", SPEC, SPEC.module("search_space").SEARCHABLE)
 

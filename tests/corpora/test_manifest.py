@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from praatio import textgrid
 
 from rbafe.core.config.settings import DataSettings
-from rbafe.core.corpora import tables
+from rbafe.core.corpora import readings, tables
 from rbafe.core.corpora.manifest import read_manifest
-from rbafe.core.corpora.readings import table_readings
 from rbafe.core.data.turns import intersect_spans, merge_spans, subtract_spans, total_seconds
 from rbafe.core.utils.errors import InputError
 from rbafe.core.utils.files import decode_text
@@ -116,7 +115,7 @@ def test_a_broken_table_is_refused_with_the_cause(tmp_path, text, message):
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_TABLE_BYTES", "MAX_WORKBOOK_BYTES"])
 def test_limits(tmp_path, monkeypatch, limit):
     path = workbook(tmp_path / "m.xlsx", data=[["path", "speaker", "label"]] + [["a.wav", "p", 1]] * 3)
-    monkeypatch.setattr(tables if limit == "MAX_TABLE_BYTES" else table_readings, limit, 2)
+    monkeypatch.setattr(tables if limit == "MAX_TABLE_BYTES" else readings, limit, 2)
     with pytest.raises(InputError, match="the limit"):
         load(path)
 

@@ -186,10 +186,13 @@ def test_further_audio_tracks_are_mentioned(tmp_path):
     assert said(check(write(tmp_path / "m.csv", "path,speaker,label\na.mka,a,0\n")).warnings, "2 audio tracks")
 
 
-@pytest.mark.parametrize(("name", "data"), [("a.DS2", b"\3ds2" + bytes(3000)), ("a.amr", b"#!AMR\n" + b"\x7c" * 300)])
-def test_a_dictaphones_file_is_not_called_damaged(tmp_path, name, data):
+def test_the_gaps_of_a_telephone_recording_keep_their_time(tmp_path):
+    assert len(load_audio(write(tmp_path / "a.amr", b"#!AMR\n" + b"\x7c" * 300), sample_rate=16000)) == 6 * 16000
+
+
+def test_a_dictaphones_file_is_not_called_damaged(tmp_path):
     with pytest.raises(AudioError, match="convert it to WAV"):
-        load_audio(write(tmp_path / name, data))
+        load_audio(write(tmp_path / "a.DS2", b"\3ds2" + bytes(3000)))
 
 
 def test_a_folders_files_are_all_scored_or_mentioned(tmp_path, capsys):

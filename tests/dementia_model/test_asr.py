@@ -91,7 +91,7 @@ def test_new_weights_in_the_same_folder_are_a_new_model(calls, source, tmp_path)
 
 def test_a_damaged_entry_is_written_again_in_a_private_folder(calls, source, tmp_path):
     Transcriber("base", "en")(source)
-    (entry,) = (path for path in (tmp_path / "cache").rglob("*.json") if b"jar" in path.read_bytes())
+    (entry,) = (path for path in (tmp_path / "cache").rglob("*.safetensors") if b"jar" in path.read_bytes())
     entry.write_bytes(entry.read_bytes().replace(b"jar", b"car"))
     assert Transcriber("base", "en")(source) == "a ... jar"
     assert os.name == "nt" or entry.parent.stat().st_mode & 0o077 == 0

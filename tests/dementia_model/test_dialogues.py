@@ -120,7 +120,8 @@ def test_a_cased_tokenizer_keeps_its_case_and_one_that_needs_mecab_is_refused(tm
     write(
         tmp_path / "tokenizer.json", json.dumps(stored | {"normalizer": {"type": "BertNormalizer", "lowercase": False}})
     )
-    assert not read_vocabulary(str(tmp_path)).lowercase and not read_vocabulary(str(tmp_path)).strip_accents
+    options = read_vocabulary(str(tmp_path)).options
+    assert not options["lowercase"] and not options["strip_accents"]
     with pytest.raises(InputError, match="mecab"):
         read_vocabulary(folder_with(tmp_path, ENGLISH, word_tokenizer_type="mecab"))
 

@@ -81,7 +81,7 @@ def test_outputs_match_after_a_reload_in_a_new_process_with_no_network(saved, tm
     keras.Model([ids, mask, images], outputs).save(tmp_path / "model.keras")
     np.savez(tmp_path / "inputs.npz", IDS, MASK, IMAGES)
     script = (
-        "import keras, numpy as np, dementia.encoders\n"
+        "import keras, numpy as np, dementia.model\n"
         "np.savez('outputs.npz', *keras.saving.load_model('model.keras')(list(np.load('inputs.npz').values())))"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, env=os.environ | {"HF_HUB_OFFLINE": "1"})
@@ -155,7 +155,7 @@ def test_unusable_checkpoints_get_short_messages(tmp_path):
     refused(load_text_encoder, r"has no config\.json")
     (tmp_path / "config.json").write_text("{")
     refused(load_text_encoder, r"config\.json is damaged")
-    (tmp_path / "config.json").write_text('{"model_type": "roberta"}')
+    (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
     refused(load_text_encoder, "not a BERT")
     refused(load_image_encoder, "not a DeiT")
     (tmp_path / "config.json").write_text('{"architecture": "deit_tiny_patch16_224"}')

@@ -112,7 +112,8 @@ def test_predict_takes_a_manifest_or_a_transcript_beside_the_audio(cli, demo, de
         "dementia.predict", demo, tmp_path / "alone.wav", demo_folder / "manifest.csv", env=os.environ | OFFLINE
     )
     printed, tested = pd.read_csv(io.StringIO(result.stdout)), pd.read_csv(demo / "predictions.csv")
-    assert (result.returncode, len(printed), printed.note.isna().all()) == (0, 97, True)
+    assert (result.returncode, len(printed), printed.note[:33].isna().all()) == (0, 97, True)
+    assert printed.note[33:].str.contains("trained on").all()
     np.testing.assert_allclose(printed.probability[:33], [tested.probability[0], *tested.probability], atol=1e-3)
 
 

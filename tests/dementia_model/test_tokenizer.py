@@ -94,7 +94,8 @@ def test_windows_keep_every_token_in_the_fewest_even_windows(tokenizer, total):
 
 def test_it_reloads_from_keras_and_exports_to_plain_tensorflow(tokenizer, tmp_path):
     text = "Uh the Café is, um, open"
-    keras.Sequential([tokenizer]).save(tmp_path / "model.keras")
+    (model := keras.Sequential([tokenizer])).built = True
+    model.save(tmp_path / "model.keras")
     reloaded = keras.saving.load_model(tmp_path / "model.keras").layers[0]
     module = tf.Module()
     module.read = tf.function(
@@ -119,7 +120,7 @@ def test_a_folder_saved_by_transformers_gives_the_same_vocabulary(tmp_path):
 def test_a_length_or_vocabulary_that_bert_cannot_use_is_refused(tmp_path):
     with pytest.raises(InputError, match="64 tokens at most"):
         load_tokenizer(folder_with(tmp_path, TOKENS), 65)
-    with pytest.raises(InputError, match="no WordPiece vocabulary"):
+    with pytest.raises(InputError, match="no vocabulary that we read"):
         load_tokenizer(folder_with(tmp_path, ["<s>", "a"]), 8)
 
 

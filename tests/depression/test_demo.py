@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+import soxr
 import yaml
 
 import rbafe
@@ -35,7 +36,7 @@ def test_the_run_folder_is_whole(demo_training):
     assert not list(run.glob(".*"))
     assert yaml.safe_load((run / "config.yaml").read_text()).keys() == RbafeSettings.model_fields.keys()
     header = (run / "predictions.csv").read_text().splitlines()[0]
-    assert header == "path,speaker,fold,seed,truth,prediction,probability"
+    assert header == "path,speaker,fold,seed,truth,prediction,probability,raw_probability,prior"
     assert all(
         part in (run / "report.html").read_text("utf-8") for part in ("arslif gates", "set on validation speakers")
     )
@@ -72,8 +73,10 @@ def test_the_saved_model_gives_the_runs_own_predictions(model, demo_run, demo_fo
 
 
 def test_level_and_padding_change_nothing(model, speech):
-    versions = [speech, speech / 50, np.pad(speech, (0, 5 * RATE)), speech.astype("float64")]
-    probabilities = model.predict(versions, sample_rate=RATE).probability
+    rate = model.settings.sample_rate
+    speech = soxr.resample(speech, RATE, rate)  # A resampler rings into padding, and so lengthens the recording.
+    versions = [speech, speech / 50, np.pad(speech, (0, 5 * rate)), speech.astype("float64")]
+    probabilities = model.predict(versions, sample_rate=rate).probability
     np.testing.assert_allclose(probabilities, probabilities[0], atol=1e-3)
 
 

@@ -8,6 +8,7 @@ from rbafe.core.config.loading import resolve_settings
 from rbafe.core.data.task import Task
 from rbafe.core.model.examples import Examples
 from rbafe.core.training.batches import Batches
+from rbafe.core.training.held_out import HeldOut, HeldOutFit
 from rbafe.core.training.trainer import Trainer
 from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.features import six, summary
@@ -115,7 +116,7 @@ def test_scores_stay_within_their_scale(tmp_path):
     train = examples(tmp_path, [10, 10], [5, 30])
     for task, ends in ((SCORE, [0, 63]), (Task("score"), [5, 30])):
         model = network(task)
-        model.adapt(train)
+        HeldOutFit(model, train, None, HeldOut(np.arange(2), np.zeros((2, 1)))).apply()
         np.testing.assert_array_equal(model.calibrated(np.float32([-99, 99])), ends)
 
 

@@ -16,6 +16,7 @@ from rbafe.core.training.checkpoints import best_epoch
 from rbafe.core.utils.errors import DivergedError
 from rbafe.core.workflows.train import run
 from rbafe.features import six
+from rbafe.gate_monitor import GateMonitor
 from rbafe.settings import SPEC, RbafeSettings
 from rbafe.windows import Windowing
 from tests.core.test_runs import TINY
@@ -61,10 +62,11 @@ def test_thresholds_are_reestimated_without_dropout():
     model, random = network(), np.random.default_rng(0)
     inputs = tf.constant(random.normal(size=(64, 16, 8)), tf.float32)
     with_dropout = inputs * 40 * (random.random(inputs.shape) < 0.5)
-    wanted = model.monitor.firing(with_dropout)["input"]
-    assert model.monitor.firing(inputs)["input"] > wanted + 0.2
-    model.monitor.match_firing(inputs, with_dropout)
-    assert model.monitor.firing(inputs)["input"] == pytest.approx(wanted, abs=0.05)
+    monitor = GateMonitor(model.lstm, lambda windows: windows["steps"])
+    wanted = monitor.firing({"steps": with_dropout})["input"]
+    assert monitor.firing({"steps": inputs})["input"] > wanted + 0.2
+    monitor.match_firing(inputs, with_dropout)
+    assert monitor.firing({"steps": inputs})["input"] == pytest.approx(wanted, abs=0.05)
 
 
 def test_the_network_reads_nothing_of_a_pause():
@@ -111,7 +113,7 @@ def test_the_share_goes_to_the_better_part_as_far_as_the_speakers_show(is_score)
 
 def test_a_share_that_is_given_holds():
     model, recording = network(SCORE, linear_share=0.3), features(20)
-    model.linear_path.bias.assign([10.0])
+    model.linear_path.bias.assign([[10.0]])
     assert float(model.score(recording)[0]) == pytest.approx(0.7 * float(model.parts(recording)["network"][0]) + 3)
 
 

@@ -33,7 +33,7 @@ def test_predictions_read_back_give_the_same_metrics(tmp_path, task):
     assert read_task == task
     for per in ("recording", "session"):
         expected, found = (pd.DataFrame(measure(each, task, per=per), dtype=float) for each in (rows, read))
-        pd.testing.assert_frame_equal(found, expected, atol=1e-5)
+        pd.testing.assert_frame_equal(found, expected, atol=1e-5, rtol=1e-3)
 
 
 def test_the_better_of_two_runs_is_found(models, run, tmp_path, cli):

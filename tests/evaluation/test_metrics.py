@@ -78,6 +78,9 @@ def test_metrics_of_scores_match_scipy(seed):
             "ccc": 2 * np.cov(y, x, bias=True)[0, 1] / (y.var() + x.var() + (y.mean() - x.mean()) ** 2),
             "pearson": stats.pearsonr(y, x).statistic,
             "spearman": stats.spearmanr(y, x).statistic,
+            "r2": sk.r2_score(y, x),
+            "calibration_slope": stats.linregress(x, y).slope,
+            "calibration_intercept": y.mean() - x.mean(),
         }
     )
 

@@ -108,7 +108,7 @@ def test_a_control_never_sees_its_folds_truths(clean):
     held_out = clean.plan.folds[0].test
     rows = answered(clean, RIGHT).query("position in @held_out")
     changed = replace(clean, targets=np.where(np.isin(range(30), held_out), 1 - clean.targets, clean.targets))
-    baseline = baselines_for(clean, np.zeros((30, 1)), LABELS[:, None] + np.linspace(0, 1, 30)[:, None])[-1]
+    baseline = baselines_for(clean, {"an encoder": LABELS[:, None] + np.linspace(0, 1, 30)[:, None]})[-1]
     pd.testing.assert_frame_equal(
         baseline_predictions(baseline, clean, rows), baseline_predictions(baseline, changed, rows)
     )

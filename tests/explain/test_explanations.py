@@ -16,12 +16,11 @@ from hypothesis import strategies as st
 import dementia
 import rbafe
 from benchmarks.explanations import moves
-from dementia import explain as words
 from rbafe.core.api.explaining import explainer_for, in_file
 from rbafe.core.audio.synthetic import RATE
 from rbafe.core.commands.on_run import predict
 from rbafe.core.corpora.inputs import Waveform, list_recordings
-from rbafe.core.explain import explainer
+from rbafe.core.explain import explainer, words
 from rbafe.core.explain.destination import choose_page
 from rbafe.explain import ENCODER, FEATURES
 from rbafe.features import six, summary

@@ -10,7 +10,7 @@ import pytest
 import rbafe
 from rbafe.core.backend.tracing import trace_on_waveforms
 from rbafe.core.model import predictor as engine
-from rbafe.core.model.predictor import Predictor, code_version, prepare_predictions
+from rbafe.core.model.predictor import Predictor, code_version
 from rbafe.core.runs.saved import open_run
 from rbafe.core.utils.disk_cache import as_array, cache_folder
 from rbafe.settings import SPEC
@@ -25,7 +25,7 @@ def empty_cache(tmp_path, monkeypatch):
 def test_a_prepared_run_predicts_as_keras_does_without_loading_it(stored_run, empty_cache, monkeypatch):
     run = stored_run("rbafe")
     files, speech = set(run.iterdir()), rbafe.load_audio(run / "synthetic01_0.wav")
-    prepare_predictions(open_run(SPEC, run, {}))
+    Predictor(open_run(SPEC, run, {})).frozen()
     assert set(run.iterdir()) == files
     with monkeypatch.context() as patch:
         patch.delattr(engine, "load_scorer")

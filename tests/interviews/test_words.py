@@ -12,7 +12,7 @@ from rbafe.core.text.vocabulary import follow_language
 from rbafe.settings import SPEC
 
 READER = {"text_encoder": "random", "tokens": 32}
-COMMON = "the boy is on a stool and she was washing in water".split()
+COMMON = ["the", "boy", "is", "on", "a", "stool", "and", "she", "was", "washing", "in", "water"]
 
 
 @pytest.fixture(scope="module")

@@ -15,9 +15,9 @@ from rbafe.core.signal.augmentation import augmented
 def test_a_copy_is_repeatable_changed_and_about_as_loud(number, length, rate, gain, harsh):
     signal = (gain * np.random.default_rng(length).normal(size=length)).astype("float32")
     before = signal.copy()
-    copy = augmented(signal, rate, number, harsh=harsh)
+    copy = augmented(signal, rate, number, seconds=60, harsh=harsh)
     np.testing.assert_array_equal(signal, before)
-    np.testing.assert_array_equal(copy, augmented(signal, rate, number, harsh=harsh))
+    np.testing.assert_array_equal(copy, augmented(signal, rate, number, seconds=60, harsh=harsh))
     assert copy.dtype == signal.dtype
     assert len(copy) >= length - rate / 40
     assert not np.array_equal(copy, signal)
@@ -27,6 +27,6 @@ def test_a_copy_is_repeatable_changed_and_about_as_loud(number, length, rate, ga
 
 def test_the_copies_of_an_interview_are_different_minutes_of_it():
     signal = np.repeat(np.arange(1, 601, dtype="float32"), 11025) * np.resize(np.float32([1, 1, -1, -1]), 600 * 11025)
-    copies = [augmented(signal, 11025, number, harsh=False) for number in (1, 5, 9)]
+    copies = [augmented(signal, 11025, number, seconds=60, harsh=False) for number in (1, 5, 9)]
     assert {len(copy) for copy in copies} == {60 * 11025}
     assert len({round(copy.std() / 10) for copy in copies}) == 3

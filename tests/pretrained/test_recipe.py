@@ -8,7 +8,7 @@ import dementia
 import rbafe
 from rbafe.core.config.loading import resolve_settings
 from rbafe.core.runs.folder import read_record
-from rbafe.core.runs.job import prepare
+from rbafe.core.runs.job import prepare, run_settings
 from rbafe.core.training.resources import corpus_features
 from rbafe.core.utils.errors import InputError
 from rbafe.core.workflows.train import run
@@ -73,7 +73,7 @@ def test_only_what_is_learnt_from_is_copied(trained):
 
 def test_a_run_starts_from_another_and_remembers_whom_that_heard(trained, clinics, tmp_path):
     chosen = {"dataset": str(clinics[1]), "init": str(trained), "learning_rate": 1e-9, "ensemble": 1, "copies": 0}
-    record = run(prepare(SPEC, resolve_settings(SPEC, None, chosen)), tmp_path)
+    record = run(prepare(SPEC, run_settings(SPEC, None, chosen)), tmp_path)
     before, after = (rbafe.load(folder).scorer.networks[0] for folder in (trained, tmp_path))
     for old, new in zip(before.trainable_weights, after.trainable_weights, strict=True):
         np.testing.assert_allclose(new, old, atol=1e-6)
@@ -86,7 +86,7 @@ def test_a_start_that_would_leak_or_not_fit_is_refused(trained, clinics, tmp_pat
     def start(table, **settings):
         table.to_csv(tmp_path / "m.csv", index=False)
         chosen = {"dataset": str(tmp_path / "m.csv"), "init": str(trained), **settings}
-        return prepare(SPEC, resolve_settings(SPEC, None, chosen))
+        return prepare(SPEC, run_settings(SPEC, None, chosen))
 
     own, other = (pd.read_csv(manifest).drop(columns="split") for manifest in clinics)
     with pytest.raises(InputError, match=r"has heard \d+ of the speakers to be tested.*leave them out\.$"):

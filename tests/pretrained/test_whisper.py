@@ -56,15 +56,15 @@ def test_whisper_tiny_matches_transformers(shared):
 
 
 def test_another_kind_of_model_is_refused(tmp_path):
-    (tmp_path / "config.json").write_text('{"model_type": "wav2vec2"}')
-    with pytest.raises(InputError, match="not a Whisper"):
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(InputError, match="is bert, and not whisper or wav2vec2"):
         load_speech_encoder(str(tmp_path))
 
 
 @pytest.mark.parametrize(("steps", "pieces"), [(9, 1), (90, 2)])
 def test_steps_and_statistics_are_those_of_the_states(steps, pieces):
     encoder, signal = load_speech_encoder("random"), voice(12)[: steps * speech.STEP]
-    features = speech.encode(encoder, Speech(ops.convert_to_tensor(signal), 0, len(signal), 1 / speech.LEVEL))
+    features = speech.encode([encoder], Speech(ops.convert_to_tensor(signal), 0, len(signal), 1 / speech.LEVEL))
     expected, weighted = [], []
     for piece in np.split(signal, pieces):
         states = np.asarray(encoder(piece)[-1])
@@ -74,7 +74,7 @@ def test_steps_and_statistics_are_those_of_the_states(steps, pieces):
             weighted.append(np.mean(members**2, axis=0))
     mean = np.mean(expected, axis=0)
     np.testing.assert_allclose(features["speech"][:, -1], expected, atol=2e-3)
-    moments = np.reshape(features["speech_moments"], (2, 3, -1))[:, -1]
+    moments = np.reshape(features["speech_0"], (encoder.depth + 1, 2, -1))[-1]
     np.testing.assert_allclose(moments, [mean, np.sqrt(np.mean(weighted, axis=0) - mean**2)], atol=2e-3)
     covariance = np.cov(np.transpose(expected), bias=True)[np.triu_indices(encoder.width)]
     np.testing.assert_allclose(features["speech_covariance"][0], covariance, atol=2e-3)

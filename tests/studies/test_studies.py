@@ -95,7 +95,9 @@ def test_the_noise_study_runs_resumes_and_lends_its_runs(tmp_path):
     assert moved["pink", -20] < moved["pink", 20]
     aucs = [roc_auc_score(rows.truth, rows.probabilities_1) for _, rows in sigmoid.rows.groupby("seed")]
     table = pd.read_csv(out / "tables" / "in_the_paper_s_form.csv", index_col=0)
-    assert table.AUC["Sigmoid"] == f"{np.mean(aucs):.3f} ± {np.std(aucs, ddof=1):.3f}"
+    assert table.query("measure == 'AUC'").loc["Sigmoid", ["value", "sd"]].tolist() == pytest.approx(
+        [np.mean(aucs), np.std(aucs, ddof=1)], abs=1e-6
+    )
     assert pd.read_csv(out / "tables" / "comparison_of_auc.csv").ASO.notna().tolist() == [False, True]
     assert {"by_colour_and_level.svg", "roc.svg"} <= {path.name for path in (out / "figures").iterdir()}
 

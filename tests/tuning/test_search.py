@@ -68,7 +68,7 @@ def test_a_stopped_search_goes_on_as_if_it_never_had(table, tmp_path, monkeypatc
     stop_at = None
     assert trials.run_search(search, method, tmp_path / "stopped") == whole
     assert made == expected
-    assert trials.winner(search, whole).value == min(each.value for each in whole if not each.problem) < 0.05
+    assert trials.best_trial(search, whole).value == min(each.value for each in whole if not each.problem) < 0.05
 
 
 def test_settings_that_clash_or_diverge_only_lose(table, tmp_path):

@@ -47,7 +47,7 @@ def promised_seconds(container: InputContainer, stream: AudioStream) -> float | 
         return container.duration / 1e6 - (container.start_time or 0) / 1e6
     seconds = float((stream.duration or 0) * (stream.time_base or 0))
     # An MP3's length is estimated from its size unless a header gives it, so only a header can promise more bytes.
-    is_stated = kind == "mp3" and seconds * (stream.bit_rate or 0) / 8 > 1.01 * (container.size or 0)
+    is_stated = kind == "mp3" and seconds * (stream.codec_context.bit_rate or 0) / 8 > 1.01 * (container.size or 0)
     return seconds if is_stated or kind in ("flac", "mov", "aiff") else None
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
 from rbafe.core.audio.reading import ALIGNMENT
 from rbafe.core.backend.loops import Tensor
 from rbafe.core.data.columns import NO_TASK
 from rbafe.core.runs.feature_cache import Features
 from rbafe.core.utils.disk_cache import CacheEntry
+from rbafe.core.utils.progress import map_in_threads
 
 
 def input_signature(dtype: tf.DType | str, *, reads_text: bool, takes_task: bool = False) -> dict[str, tf.TensorSpec]:
@@ -60,7 +60,7 @@ def trace_on_features(answer: Callable[[dict[str, Tensor]], dict[str, Tensor]]) 
 
 def predict_entries(answer: Callable[[Features], Features], entries: Sequence[CacheEntry]) -> Features:
     """Several recordings' answers, as one array for each output."""
-    answers = [answer(entry.read()) for entry in tqdm(entries, "Scoring", disable=None, leave=False, delay=2)]
+    answers = map_in_threads(lambda entry: answer(entry.read()), entries, description="Scoring")
     return {name: np.stack([each[name] for each in answers]) for name in (answers[0] if answers else ())}
 
 

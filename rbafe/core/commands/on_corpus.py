@@ -45,10 +45,7 @@ def train(package: str) -> None:
 
 def _train(toolkit: "Toolkit", **options: Any) -> None:
     result = toolkit.train(**options)
-    print(f"\n{result}\n\nSaved in {result.folder}. model.keras is {result.record['model']}.", flush=True)
-    from rbafe.core.model.predictor import prepare_predictions
-
-    prepare_predictions(toolkit.open(result, {}))
+    print(f"\n{result}\n\nSaved in {result.folder}. model.keras is {result.record['model']}.")
 
 
 def evaluate(package: str) -> None:

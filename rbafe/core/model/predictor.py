@@ -78,12 +78,6 @@ def _check_archive(model: bytes, path: Path) -> None:
             raise damaged(path, f"{member} fails its checksum")
 
 
-def prepare_predictions(saved: SavedRun) -> None:
-    """Call it when training ends, so that the very first `predict` finds its graph in the cache."""
-    if saved.model.stat().st_size <= MOST_FROZEN_BYTES:
-        Predictor(saved).frozen()
-
-
 @cache
 def code_version(package: str) -> str:
     """It changes with any line of the code that traces a graph, released or not."""

@@ -1,12 +1,12 @@
 """Augmented copies of a recording, with noise, hum, a room, a telephone line or gaps, all made on the spot."""
 
 import numpy as np
+import scipy
 from scipy import fft
-from scipy.signal import butter, sosfilt
 
-from rbafe.core.signal.noise import LOWEST_HZ, active_rms, at_levels, in_room, noise_for, seeded_generator
+from rbafe.core.signal.noise import LOWEST_HZ, active_rms, as_loud_as, at_levels, in_room, seeded_generator, within_band
 
-VERSION = 2  # Raise it with any change here, since the copies' features are cached.
+VERSION = 3  # Raise it with any change here, since the copies' features are cached.
 SOUND_SAMPLES = 2**18  # repeated under a longer recording
 GAP_SECONDS = (0.05, 0.25)  # one gap a second
 REPEATED_SECONDS, PAUSE_SECONDS = 10, (0.1, 2.0)
@@ -32,12 +32,13 @@ def augmented(signal: np.ndarray, sample_rate: int, number: int, *, seconds: flo
         return _with_hiss_and_hum(_repeated(copy, sample_rate, random) if is_short else copy, sample_rate, random)
     if random.random() < ROOM_SHARE:
         copy = in_room(copy, [_room(sample_rate, random)])
-    sound = _sound(min(fft.next_fast_len(len(copy), real=True), SOUND_SAMPLES), sample_rate, random)
-    noise = noise_for(copy, sample_rate, f"copy {number}", [sound])
+    noise = as_loud_as(copy, _sound(copy, sample_rate, random))
     copy = _with_gaps(copy, sample_rate, random) if harsh else copy
     (copy,) = at_levels(copy, noise, [random.uniform(*HARSH_DB if harsh else NOISE_DB)])
     if harsh and random.random() < TELEPHONE_SHARE:
-        copy = sosfilt(butter(6, TELEPHONE_HZ, "bandpass", fs=sample_rate, output="sos"), copy)
+        copy = scipy.signal.sosfilt(
+            scipy.signal.butter(6, TELEPHONE_HZ, "bandpass", fs=sample_rate, output="sos"), copy
+        )
     return copy.astype("float32")
 
 
@@ -51,7 +52,7 @@ def _with_hiss_and_hum(signal: np.ndarray, sample_rate: int, random: np.random.G
     harmonics = np.arange(1, 12)[:, None]
     waves = np.sin(harmonics * cycle + random.uniform(0, 2 * np.pi, harmonics.shape))
     hum = np.sum(waves * random.random(harmonics.shape) / harmonics ** random.uniform(0.5, 2), axis=0)
-    sounds = random.standard_normal(len(signal), "float32"), np.resize(hum / hum.std(), len(signal))
+    sounds = random.standard_normal(len(signal), "float32"), np.resize((hum / hum.std()).astype("float32"), len(signal))
     noise = sum(sound * 10 ** (random.uniform(*FAINT_DB) / 20) for sound in sounds)
     return (signal + active_rms(signal) * noise).astype("float32")
 
@@ -63,21 +64,26 @@ def _with_gaps(signal: np.ndarray, sample_rate: int, random: np.random.Generator
     return copy
 
 
-def _sound(length: int, sample_rate: int, random: np.random.Generator) -> np.ndarray:
-    """A hiss or a gliding buzz, of any colour, steady or in bursts."""
+def _sound(speech: np.ndarray, sample_rate: int, random: np.random.Generator) -> np.ndarray:
+    """A hiss or a gliding buzz within the speech's band, of any colour, steady or in bursts."""
+    length = min(fft.next_fast_len(len(speech), real=True), SOUND_SAMPLES)
 
     def wander(turns_per_second: float) -> np.ndarray:
         turns = 2 + int(turns_per_second * length / sample_rate)
-        return np.interp(np.linspace(0, turns - 1, length), np.arange(turns), random.normal(size=turns))
+        places = np.linspace(0, turns - 1, length)
+        return np.interp(places, np.arange(turns), random.normal(size=turns)).astype("float32")
 
-    source = random.normal(size=length)
+    source = random.standard_normal(length, "float32")
     if random.random() < 0.4:
         pitch = 60 * 20 ** random.random() * np.exp(random.uniform(0, 0.25) * wander(4))
-        pulses = np.diff(np.cumsum(pitch) / sample_rate % 1, prepend=0)
+        cycles = np.cumsum(pitch, dtype=float) / sample_rate
+        pulses = np.diff(cycles - np.floor(cycles), prepend=0).astype("float32")
         source = random.uniform(0, 0.3) * source + pulses / pulses.std()
-    octaves = np.log2(np.maximum(np.fft.rfftfreq(length, 1 / sample_rate) / LOWEST_HZ, 1))
-    bumps = np.interp(octaves, np.linspace(0, octaves[-1], 9), random.normal(0, 7, 9))
-    sound = np.fft.irfft(np.fft.rfft(source) * 10 ** ((random.uniform(-6, 1) * octaves + bumps) / 20), length)
+    frequencies = fft.rfftfreq(length, 1 / sample_rate).astype("float32")
+    octaves = np.log2(np.maximum(frequencies / LOWEST_HZ, 1))
+    bumps = np.interp(octaves, np.linspace(0, octaves[-1], 9), random.normal(0, 7, 9)).astype("float32")
+    gain = np.exp((random.uniform(-6, 1) * octaves + bumps) * np.float32(np.log(10) / 20))
+    sound = fft.irfft(fft.rfft(source) * (gain * within_band(frequencies, speech, sample_rate)), length)
     return sound * np.exp(random.uniform(0.3, 2) * wander(20 ** random.random())) if random.random() < 0.6 else sound
 
 

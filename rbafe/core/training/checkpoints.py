@@ -15,6 +15,7 @@ from rbafe.core.utils.files import atomic_write
 
 History = list[dict[str, float]]
 CHECKPOINT_VALUES = 60_000_000  # Each so many put a minute between checkpoints, so that writing them stays cheap.
+WRITING_SHARE = 0.01  # of the time, at most
 
 
 class CheckpointManager:
@@ -26,18 +27,19 @@ class CheckpointManager:
         self.history: History = load_variables(self._checkpoint, self._state) if self._checkpoint.exists() else []
         self._unwritten_best: list[np.ndarray] = []
         self._interval = 60 * (sum(math.prod(variable.shape) for variable in self._state) // CHECKPOINT_VALUES)
-        self._written = monotonic()
+        self._due = monotonic() + self._interval
 
     def add_epoch(self, figures: dict[str, float]) -> None:
         self.history.append(figures)
         if best_epoch(self.history, self._network) == len(self.history):
             self._unwritten_best.clear()
             self._unwritten_best += [variable.numpy() for variable in self._network.variables]
-        if monotonic() - self._written >= self._interval:
+        if (start := monotonic()) >= self._due:
             if self._unwritten_best:
                 save_variables(self._best_file, self._unwritten_best)
             save_variables(self._checkpoint, self._state, self.history)
-            self._unwritten_best, self._written = [], monotonic()
+            self._unwritten_best = []
+            self._due = monotonic() + max(self._interval, (monotonic() - start) / WRITING_SHARE)
 
     def restore_best(self) -> None:
         if not self._unwritten_best:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from rbafe.core.training.extraction import BACKGROUND, SCREENING, Extractor
 from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.core.utils.progress import map_in_threads
 
+MOST_HELD_BYTES = 2**28
 USUAL_RANGE = (0.05, 0.5, 0.95)
 
 
@@ -70,6 +72,9 @@ def corpus_features(front_end: FrontEnd, job: Job, speech_tasks: Sequence[str], 
         return extract(recordings[position], texts[position], tasks[position], copies=copies * (position in learnt))
 
     versions, conditions = zip(*map_in_threads(entries_of, range(len(recordings)), description="Features"), strict=True)
+    held = 0
+    for entry in chain(*versions):
+        held += entry.hold() if held + entry.path.stat().st_size < MOST_HELD_BYTES else 0
     copies_of = {entry: others for entry, *others in versions if others}
     sessions = np.array([each.session or "" for each in recordings])
     examples = Examples([each[0] for each in versions], job.targets, job.speakers, copies_of, sessions)

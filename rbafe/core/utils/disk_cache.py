@@ -6,7 +6,7 @@ import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,18 +25,28 @@ Arrays = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class CacheEntry:
-    """Named arrays in one file. Nothing is held in memory or left open, however large the corpus."""
+    """Named arrays in one file. Nothing is left open, nor in memory without `hold`, however large the corpus."""
 
     path: Path
+    _held: Arrays = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def hold(self) -> int:
+        """Keep the arrays in memory, and return their size. Opening a file takes longer than training on a crop."""
+        self._held.update(self.read())
+        return sum(array.nbytes for array in self._held.values())
 
     def path_of(self, name: str) -> Path:
         return self.path
 
     def length(self, name: str) -> int:
+        if self._held:
+            return len(self._held[name])
         with safe_open(self.path_of(name), "numpy") as file:
             return file.get_slice(name).get_shape()[0]
 
     def rows(self, name: str, start: int, stop: int) -> np.ndarray:
+        if self._held:
+            return self._held[name][start:stop]
         with safe_open(self.path_of(name), "numpy") as file:
             array = file.get_slice(name)
             return array[start : min(stop, array.get_shape()[0])]
@@ -46,6 +56,8 @@ class CacheEntry:
         return self.rows(name, int(positions.min()), int(positions.max()) + 1)[positions - positions.min()]
 
     def array(self, name: str) -> np.ndarray:
+        if self._held:
+            return self._held[name]
         with safe_open(self.path_of(name), "numpy") as file:
             return file.get_tensor(name)
 

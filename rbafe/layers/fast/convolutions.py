@@ -1,6 +1,7 @@
-"""Convolutions with "same" padding as a few matrix products, in a half to a third of the usual multiplications.
+"""Convolutions with "same" padding as a few matrix products.
 
-Maps are (time, frequency, batch, channel), so that a transform along either of the first two axes is one product.
+The transformed ones take a half to a third of the usual multiplications. Their maps
+are (time, frequency, batch, channel), so that a transform along either of the first two axes is one product.
 The transforms are dense, so they suit short axes only.
 """
 
@@ -65,3 +66,14 @@ def fourier(maps: Tensor, kernel: Tensor) -> Tensor:
     weights = ops.reshape(ops.einsum("pqht,tscf->hpsqcf", turns, kernel), (len(angles), 2, -1, filters))
     products = ops.reshape(ops.matmul(patches, weights), (len(waves), -1))
     return ops.reshape(ops.matmul(waves.T * shares, products), (frames, bins, -1, filters))
+
+
+def over_time(maps: Tensor, kernel: Tensor, dilation: int) -> Tensor:
+    """Three taps along (segment, time, bin, channel), as one product. oneDNN is slow on such thin convolutions."""
+    _, frames, bins, channels = maps.shape
+    size, shift = frames * bins * channels, dilation * bins * channels
+    padded = ops.pad(ops.reshape(maps, (-1, size)), [[0, 0], [shift, shift]])
+    taps = padded[:, :size], maps, padded[:, 2 * shift :]
+    rows = ops.concatenate([ops.reshape(each, (-1, channels)) for each in taps], axis=1)
+    products = ops.matmul(rows, ops.reshape(kernel, (3 * channels, -1)))
+    return ops.reshape(products, (-1, frames, bins, kernel.shape[-1]))

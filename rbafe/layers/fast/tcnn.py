@@ -23,7 +23,7 @@ def train(tcnn: Any, segments: Tensor) -> Tensor:
     """What `tcnn.convolve` gives in training."""
     suits_transforms = tcnn.filters >= WIDE and tcnn.bin_stride == 1 and set(segments.shape[1:3]) <= SHORT_SIDES
     if not (suits_transforms and tcnn.compute_dtype == "float32"):  # They magnify rounding errors.
-        return tcnn.convolve(segments, lambda pair, maps: _fused_norm(pair, pair.layers[0](maps)))
+        return tcnn.convolve(segments, lambda pair, maps: _fused_norm(pair, tcnn.convolution(pair, maps)))
 
     def apply(pair: keras.Sequential, maps: Tensor) -> Tensor:
         return _fused_norm(pair, winograd(maps, pair.layers[0].kernel, pair.layers[0].dilation_rate[0]))
