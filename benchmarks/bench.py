@@ -1,6 +1,7 @@
 """What a row measures with. A contender is any function that does the work once and returns the seconds it took."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.worker import Worker
 from rbafe.core.backend.startup import import_keras_quietly
@@ -23,6 +25,7 @@ THREAD_LIMITS = (
     "TF_NUM_INTRAOP_THREADS",
     "TF_NUM_INTEROP_THREADS",
 )
+SHARED = Path(os.environ.get("RBAFE_SHARED", "../shared/data")).absolute()  # real recordings, a folder for each set
 SETTLE_SECONDS = 0.1  # The last contender's thread pool may still be spinning.
 
 
@@ -68,10 +71,12 @@ class Bench:
         """What a module's function returns in our worker."""
         return self._our_worker.ask("call", _name(function), arguments)
 
-    def command(self, *words):
-        """A contender that is a whole process."""
+    def command(self, *words, cold=False):
+        """A contender that is a whole process. A `cold` one finds the cache empty."""
 
         def run():
+            if cold:
+                shutil.rmtree(self.environment["RBAFE_CACHE"], ignore_errors=True)
             start = time.perf_counter()
             done = subprocess.run(list(map(str, words)), env=self.environment, capture_output=True, text=True)
             if done.returncode:
@@ -79,6 +84,14 @@ class Bench:
             return time.perf_counter() - start
 
         return run
+
+    def part_of(self, name, step):
+        """A manifest of every so many recordings of a shared set."""
+        table = pd.read_csv(SHARED / name / "manifest.csv")[::step]
+        for column in {"path", "transcript"} & set(table):
+            table[column] = [SHARED / name / path for path in table[column]]
+        table.to_csv(manifest := self.folder / f"{name}-{step}.csv", index=False)
+        return manifest
 
     def race(self, *contenders, rounds, warm_up=1):
         """Seconds as (contender, round). The contenders take turns."""

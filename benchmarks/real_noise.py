@@ -70,7 +70,7 @@ def main():
         table.to_csv(listing, index=False)
         answers = [our_answers(options.manifest, table, options.out)]
         if options.peers:
-            bench.peer("probes:in_noise", listing, theirs)()
+            bench.peer("study:in_noise", listing, theirs)()
             answers.append(pd.read_csv(theirs))
         for model, rows in pd.concat(answers).groupby("model"):
             clean, noisy = (balanced_accuracy_score(rows.truth, rows[column]) for column in ("clean", "noisy"))

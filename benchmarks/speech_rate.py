@@ -30,6 +30,4 @@ if __name__ == "__main__":
     manifest = parser.parse_args().manifest
     for split, table in pd.read_csv(manifest).groupby("split"):
         ours, counted = rates(table, manifest.parent)
-        print(
-            f"{split}: rho {spearmanr(ours, counted).statistic:.3f}; {ours.mean():.2f} and {counted.mean():.2f} a second"
-        )
+        print(f"{split}: rho {spearmanr(ours, counted)[0]:.3f}; means {ours.mean():.2f} and {counted.mean():.2f}")

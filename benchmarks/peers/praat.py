@@ -1,4 +1,4 @@
-"""A plain Parselmouth script of the voice measures, and openSMILE's. Usage: python praat.py praat|opensmile FILE..."""
+"""A plain Parselmouth script of the voice measures, and openSMILE's. Its arguments: praat|opensmile FILE..."""
 
 import sys
 

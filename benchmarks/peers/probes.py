@@ -1,23 +1,16 @@
-"""The two baselines: a linear probe on Whisper-tiny, and an SVM on eGeMAPS."""
+"""Frozen encoders in transformers, as functions from a file to the mean of each layer."""
 
 import librosa
 import numpy as np
-import opensmile
-import pandas as pd
 import torch
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from transformers import WhisperFeatureExtractor, WhisperModel
+from transformers import Wav2Vec2Model, WhisperFeatureExtractor, WhisperModel
 
 MODEL, RATE = "openai/whisper-tiny", 16000
 PIECE, SAMPLES_PER_STATE = 30 * RATE, 320
 
 
 def whisper_means():
-    """A function from a file to the mean of each layer. transformers pads every piece to 30 s."""
+    """transformers pads every piece to 30 s."""
     extractor, encoder = WhisperFeatureExtractor.from_pretrained(MODEL), WhisperModel.from_pretrained(MODEL).encoder
 
     def states(piece):
@@ -33,32 +26,23 @@ def whisper_means():
     return means
 
 
-def embedding(paths):
-    means = whisper_means()
+def wav2vec2_means(layers=12):
+    encoder = Wav2Vec2Model.from_pretrained("facebook/wav2vec2-base-960h", num_hidden_layers=layers)
+
+    @torch.inference_mode()
+    def means(path):
+        signal = torch.tensor(librosa.load(path, sr=RATE)[0])
+        pieces = ((signal - signal.mean()) / signal.std()).tensor_split(-(-len(signal) // (10 * RATE)))
+        states = (encoder(piece[None], output_hidden_states=True).hidden_states for piece in pieces)
+        return np.vstack([np.hstack([layer[0] for layer in each]) for each in states]).mean(axis=0)
+
+    return means
+
+
+MEANS = {"whisper": whisper_means, "wav2vec2": wav2vec2_means}
+
+
+def embedding(paths, name, *arguments):
+    means = MEANS[name](*arguments)
     means(paths[0])
     return lambda: [means(path) for path in paths]
-
-
-def in_noise(manifest, out):
-    """Train each baseline on the clean `path`s of the other folds, and write its answers on `path` and `noisy`."""
-    smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.Functionals)
-    balanced = {"class_weight": "balanced"}
-    baselines = {
-        "Whisper probe": (whisper_means(), LogisticRegression(max_iter=1000, **balanced), [1e-3, 1e-2, 0.1, 1]),
-        "eGeMAPS + SVM": (lambda path: smile.process_file(path).to_numpy()[0], SVC(**balanced), [0.1, 1, 10, 100]),
-    }
-
-    def run():
-        table, answers = pd.read_csv(manifest), []
-        for name, (describe, model, costs) in baselines.items():
-            inputs = {column: np.array([describe(path) for path in table[column]]) for column in ("path", "noisy")}
-            steps = Pipeline([("scale", StandardScaler()), ("model", model)])
-            search = GridSearchCV(steps, {"model__C": costs}, scoring="balanced_accuracy", cv=GroupKFold(4))
-            for _, test in table.groupby("fold"):
-                train = table.drop(test.index)
-                search.fit(inputs["path"][train.index], train.label, groups=train.speaker)
-                clean, noisy = (search.predict(each[test.index]) for each in inputs.values())
-                answers.append(pd.DataFrame({"model": name, "truth": test.label, "clean": clean, "noisy": noisy}))
-        pd.concat(answers).to_csv(out, index=False)
-
-    return run

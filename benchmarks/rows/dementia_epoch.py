@@ -5,20 +5,19 @@ $RBAFE_SHARED/accent.
 """
 
 import itertools
-import os
 import tempfile
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.bench import line
+from benchmarks.bench import SHARED, line
 from dementia.settings import SPEC, DementiaSettings
 from rbafe.core.backend.devices import device_and_precision
 
 # This ViT has the very layers of DeiT-base, whose own checkpoint transformers reads only through timm.
 ENCODERS = "google-bert/bert-base-uncased", "google/vit-base-patch16-224"
-MANIFEST = Path(os.environ.get("RBAFE_SHARED", "../shared/data")) / "accent" / "manifest.csv"
+MANIFEST = SHARED / "accent" / "manifest.csv"
 PADDINGS = {"max_length": "text padded to 512", "longest": "text padded to the batch's longest"}
 PAPERS_STACK = "float32", "max_length"
 

@@ -1,28 +1,25 @@
-"""From files to Whisper-tiny's pooled layers, beside a probe in transformers. Ours adds the six features.
+"""From files to an encoder's pooled layers, beside a probe in transformers. Ours adds the six features.
 
 The recordings are spread evenly over $RBAFE_SHARED's ravdess and speechocean.
 """
 
-import os
-from pathlib import Path
-
 import pandas as pd
 
 import rbafe
-from benchmarks.bench import line
+from benchmarks.bench import SHARED, line
 from rbafe.core.config.loading import resolve_settings
 from rbafe.core.utils.progress import map_in_threads
 from rbafe.settings import SPEC
 
-SHARED = Path(os.environ.get("RBAFE_SHARED", "../shared/data"))
-RECORDINGS = {"ravdess": 12, "speechocean": 10}
+RECORDINGS = {"ravdess": 12, "speechocean": 2}
+ENCODERS = {"whisper": "openai/whisper-tiny", "wav2vec2": "facebook/wav2vec2-base-960h"}
 
 
-def ours(paths):
+def ours(paths, encoder):
     from rbafe.core.backend.tracing import trace_on_waveforms
     from rbafe.model import build_front_end
 
-    settings = resolve_settings(SPEC, "pretrained", {})
+    settings = resolve_settings(SPEC, "pretrained", {"speech_encoder": encoder})
     front_end = trace_on_waveforms(build_front_end(settings), reads_text=False)
 
     def embed(path):
@@ -36,5 +33,10 @@ def measure(bench):
     for name, count in RECORDINGS.items():
         listed = pd.read_csv(SHARED / name / "manifest.csv").path
         paths = [str(SHARED / name / path) for path in listed[:: len(listed) // count][:count]]
-        times = bench.race(bench.ours(ours, paths), bench.peer("probes:embedding", paths), rounds=3, warm_up=0)
-        yield line(f"Embedding {count} recordings of {name}", "Whisper-tiny probe, transformers", *times, "2")
+        for kind, encoder in ENCODERS.items():
+            peers = {"A probe in transformers": bench.peer("probes:embedding", paths, kind)}
+            if kind == "wav2vec2":
+                peers["The same, cut to our four layers"] = bench.peer("probes:embedding", paths, kind, 4)
+            own, *others = bench.race(bench.ours(ours, paths, encoder), *peers.values(), rounds=3, warm_up=0)
+            for peer, seconds in zip(peers, others, strict=True):
+                yield line(f"{encoder} on {count} recordings of {name}", peer, own, seconds, "2")

@@ -6,11 +6,11 @@ from scipy.stats import gmean
 from benchmarks.bench import line
 
 UNITS = 128  # and as many inputs: given any other number, snnTorch's SLSTM forgets its state at every step
-SHAPES = (96, 64), (8, 256), (1, 600)
+SHAPES = (64, 48), (96, 64), (8, 256), (1, 600)
 PEERS = {
-    "SpikingJelly SpikingLSTM": ("lstm:spikingjelly", "1"),
+    "SpikingJelly SpikingLSTM": ("lstm:spikingjelly", "2"),
     "snnTorch SLSTM": ("lstm:slstm", "1"),
-    "PyTorch's fused LSTM": ("lstm:fused", "the limit"),
+    "PyTorch's fused LSTM": ("lstm:fused", "0.8"),
 }
 
 

@@ -3,7 +3,6 @@
 Each recipe is trained with three seeds, and every network scores its own test recordings, as they are and disturbed.
 """
 
-import os
 from functools import cache
 from pathlib import Path
 
@@ -12,14 +11,13 @@ import pandas as pd
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score, root_mean_squared_error
 
 import rbafe
-from benchmarks.bench import Line
+from benchmarks.bench import SHARED, Line
 from benchmarks.disturbances import disturbed
 from rbafe.core.config.loading import resolve_settings
 from rbafe.core.runs.job import prepare
 from rbafe.core.signal.noise import at_levels, noise_for
 from rbafe.settings import SPEC
 
-DATA = Path(os.environ.get("RBAFE_SHARED", "../shared/data")).absolute()
 SETS, SEEDS, NOISE_DB = ("ravdess", "saarbruecken", "speechocean"), 3, -10
 MOST_SECONDS = {None: 1200, "pretrained": 150}  # of a set's test recordings are disturbed
 CLEAN, NOISY = "clean", "noisy"
@@ -31,10 +29,10 @@ def disturbed_run(config, name, folder):
     from rbafe.core.workflows.train import run
 
     job = prepare(
-        SPEC, resolve_settings(SPEC, config, {"dataset": str(DATA / name / "manifest.csv"), "repeats": SEEDS})
+        SPEC, resolve_settings(SPEC, config, {"dataset": str(SHARED / name / "manifest.csv"), "repeats": SEEDS})
     )
-    rate, clips = job.settings.sample_rate, pd.read_csv(DATA / "noise" / "manifest.csv")
-    noises = [rbafe.load_audio(DATA / "noise" / path, sample_rate=rate) for path in clips.path]
+    rate, clips = job.settings.sample_rate, pd.read_csv(SHARED / "noise" / "manifest.csv")
+    noises = [rbafe.load_audio(SHARED / "noise" / path, sample_rate=rate) for path in clips.path]
     sneezes = [noises[row] for row in clips.index[clips.category == "person_sneeze"]]
     tested = np.unique(np.concatenate([fold.test for fold in job.plan.folds]))
     chosen = tested[np.cumsum([job.audit.audio_info[position].seconds for position in tested]) <= MOST_SECONDS[config]]

@@ -31,7 +31,9 @@ def no_gpu(monkeypatch):
     devices._tell_of_unseen_gpu.cache_clear()
 
 
-@pytest.mark.parametrize(("capability", "precision"), [((6, 0), "float32"), ((7, 0), "mixed_float16")])
+@pytest.mark.parametrize(
+    ("capability", "precision"), [((6, 0), "float32"), ((7, 5), "mixed_float16"), ((8, 0), "mixed_bfloat16")]
+)
 def test_auto_is_mixed_on_a_gpu_with_tensor_cores(monkeypatch, capability, precision):
     details = {"device_name": "Card", "compute_capability": capability}
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["card"])
@@ -164,3 +166,8 @@ def test_training_on_two_devices():
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/core/on_two_devices.py"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.integration
+def test_both_networks_learn_on_jax(cli):
+    assert cli("tests.core.on_jax", env=os.environ | {"KERAS_BACKEND": "jax"}).returncode == 0

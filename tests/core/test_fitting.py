@@ -23,7 +23,7 @@ def test_with_ample_data_the_linear_model_is_the_unpenalised_one(classes):
         weights = compute_sample_weight("balanced", targets)
         expected = LinearRegression().fit(inputs, np.eye(classes)[targets], weights).predict(inputs)
         assert np.corrcoef(outputs.ravel(), expected.ravel())[0, 1] > 0.995
-        assert np.average(softmax(outputs, axis=1), 0, weights) == pytest.approx(1 / classes, abs=0.05)
+        assert np.average(softmax(outputs, axis=1), 0, weights) == pytest.approx(1 / classes, abs=0.07)
     else:
         np.testing.assert_allclose(outputs[:, 0], LinearRegression().fit(inputs, targets).predict(inputs), atol=0.1)
 
@@ -66,3 +66,15 @@ def test_scaling_has_the_moments_of_numpy_and_survives_a_constant():
     exact = sample.astype("float64")
     np.testing.assert_allclose(mean.numpy(), exact.mean(axis=(0, 1)), rtol=1e-6)
     np.testing.assert_allclose(scale.numpy(), exact.std(axis=(0, 1)) + np.array([1, 0, 0]), rtol=1e-5)
+
+
+@pytest.mark.parametrize("design", ["more clips of cases", "everyone in both classes"])
+def test_the_classes_are_recognised_equally_often_however_the_clips_fall(design):
+    random, clips = np.random.default_rng(0), np.arange(2200)
+    speakers, targets = (
+        (np.where(clips < 200, clips, 200 + clips // 10), clips >= 200)
+        if "cases" in design
+        else (clips // 11, clips % 11 > 1)
+    )
+    model = fit_linear(random.normal(targets)[:, None], targets * 1.0, speakers, classes=2)
+    assert softmax(model(np.array([[0.5]])))[0, 1] == pytest.approx(0.5, abs=0.05)

@@ -15,6 +15,7 @@ import pytest
 import rbafe
 from rbafe.core.config.loading import resolve_settings
 from rbafe.core.runs.job import prepare
+from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.core.workflows.train import run
 from rbafe.settings import SPEC, RbafeSettings
 from tests.corpora import makers
@@ -124,3 +125,12 @@ def test_avec2014_headlines_unheard_speakers_beside_the_challenge_protocol(tmp_p
     assert record["results"]["session"]["rmse"]["value"] == pytest.approx(np.mean((people - [15, 33]) ** 2) ** 0.5)
     challenge = np.mean((rows.prediction - list(visits["test"].values())) ** 2) ** 0.5
     assert record["challenge_protocol"]["results"]["rmse"]["value"] == pytest.approx(challenge)
+
+
+def test_a_second_run_with_another_setting_computes_no_features_or_baselines(table, tmp_path, monkeypatch):
+    first, _ = train(table, tmp_path, linear_share=1)
+    monkeypatch.setattr(CacheEntry, "write", lambda *_: pytest.fail("something was computed again"))
+    second, _ = train(table, tmp_path / "second", linear_share=1, specificity=0.8)
+    assert second["controls"]["feature_statistics"]["results"] == first["controls"]["feature_statistics"]["results"]
+    assert second["folds"][0]["threshold"] > 0
+    assert not second["folds"][0]["history"]

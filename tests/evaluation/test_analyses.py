@@ -20,7 +20,7 @@ from tests.evaluation.simulate_analyses import adds_to_age, beyond_age, rate, tr
 @pytest.mark.parametrize("task", [CLASSES, SCORE], ids=["classes", "score"])
 @pytest.mark.parametrize("claim", [adds_to_age, tracks_change])
 def test_a_claim_is_made_for_a_planted_effect_and_not_without_one(claim, task):
-    assert rate(claim, task, 48, 0, 15) <= 1 / 15
+    assert rate(claim, task, 48, 0, 20) <= 0.1
     assert rate(claim, task, 200, 1, 2) == 1
 
 

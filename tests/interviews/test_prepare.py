@@ -43,6 +43,7 @@ def test_what_is_filled_once_holds_for_all_visits_and_nothing_else_does(study):
 
 
 def test_the_command_lists_all_that_found_no_partner(study, cli):
+    (study / "lists").mkdir()
     options = ["--table", "redcap.csv", "--pattern", PATTERN, "--speaker", "record_id", "--session", "visit"]
     done = cli("dementia.prepare", "audio", *options, "--out", "lists/m.csv", cwd=study)
     for part in ("004/Baseline/reading.wav", "004/month_6/", "test recording.wav", "record_id 3", "age, sex"):
@@ -65,7 +66,7 @@ def test_one_row_for_each_person_serves_every_visit(study):
     assert table.session.tolist() == ["Baseline", "month_6"] * 2
 
 
-@pytest.mark.parametrize("pattern", [None, "{record_id}.wav"])
+@pytest.mark.parametrize("pattern", [None, "{visit}/{record_id}/{task}.mp3"])
 def test_the_suggested_pattern_works(study, pattern):
     with pytest.raises(InputError, match="Try --pattern") as error:
         prepared(study, pattern=pattern)
@@ -73,7 +74,7 @@ def test_the_suggested_pattern_works(study, pattern):
 
 
 def test_visits_that_differ_are_never_merged(study):
-    with pytest.raises(InputError, match=r'phq9 is "9" here, and "14"'):
+    with pytest.raises(InputError, match=r"row 3 .* Put the visit's column in the pattern"):
         prepared(study, pattern="{record_id}/{folder}/{task}.wav", session=None)
 
 

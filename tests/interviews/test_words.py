@@ -42,7 +42,7 @@ def test_words_alone_train_predict_explain_and_export(package, settings, essays,
     assert "cookie" in (tmp_path / "why.html").read_text()
     served = tf.saved_model.load(model.export(tmp_path / "exported")).signatures["serving_default"]
     answer = served(text=tf.constant((essays / tested.transcript[0]).read_text()))
-    assert answer["probabilities"][-1] == pytest.approx(tested.probability[0], abs=1e-3)
+    assert float(answer["probabilities"][-1]) == pytest.approx(tested.probability[0], abs=1e-3)
 
 
 def test_the_report_sets_each_modality_against_both(demo_folder, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from scipy.stats import spearmanr
 
 import rbafe
@@ -17,7 +18,8 @@ from tests.corpora.makers import write
 
 def phrase(random):
     """Speech from its first loud sample to its last, with no pause."""
-    signal = synthetic_voice(random, 120, -0.75, 1.2)
+    signal = synthetic_voice(random, 120, 0, 2)
+    signal = signal[ndimage.maximum_filter1d(np.abs(signal), 160) > 0.005][: int(1.2 * RATE)]
     loud = np.flatnonzero(np.abs(signal) > 0.1 * np.abs(signal).max())
     return signal[loud[0] : loud[-1]]
 

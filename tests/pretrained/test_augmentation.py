@@ -21,7 +21,7 @@ def test_a_copy_is_repeatable_changed_and_about_as_loud(number, length, rate, ga
     assert copy.dtype == signal.dtype
     assert len(copy) >= length - rate / 40
     assert not np.array_equal(copy, signal)
-    assert not np.array_equal(copy, augmented(signal, rate, number + 1, harsh=harsh))
+    assert not np.array_equal(copy, augmented(signal, rate, number + 1, seconds=60, harsh=harsh))
     assert 0.1 < copy.std() / signal.std() < 4
 
 

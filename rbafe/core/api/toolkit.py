@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from rbafe.core.api.result import Result
     from rbafe.core.workflows.diarize import Diarized
 
-Place: TypeAlias = str | os.PathLike[str]
-Dataset: TypeAlias = Place | pd.DataFrame
+type Place = str | os.PathLike[str]
+type Dataset = Place | pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def device_and_precision(settings: Settings) -> tuple[str, str]:
         best = next(precision for least, precision in GPU_PRECISIONS.items() if oldest >= least)
     else:
         _tell_of_unseen_gpu()
-        device = f"CPU ({os.cpu_count()} cores)"
+        device = f"CPU ({os.process_cpu_count()} cores)"
         best = "mixed_bfloat16" if settings.gains_from_bfloat16 and cpu_has_bfloat16() else "float32"
     return f"{count} x {device}" if count > 1 else device, best if settings.precision == "auto" else settings.precision
 
@@ -40,7 +40,7 @@ def unseen_gpu() -> str | None:
     try:
         query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
         names = subprocess.run(query, capture_output=True, text=True, timeout=10, check=True).stdout
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     return names.partition("\n")[0].strip() or None
 

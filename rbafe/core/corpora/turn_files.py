@@ -123,7 +123,7 @@ def _textgrid(text: str, where: str, names: Collection[str]) -> list[Turn]:
             for start, end, label in tier["entries"]
             if role_key(label) and not NOT_SPEECH.fullmatch(role_key(label))
         ]
-    except (PraatioException, ValueError, IndexError, KeyError, TypeError):
+    except PraatioException, ValueError, IndexError, KeyError, TypeError:
         raise InputError(f"{where} cannot be read as a TextGrid; save it from Praat as a text file.") from None
     tiers = {tier for tier, _, _ in marks}
     if not any(map(is_speaker, tiers)):

@@ -20,7 +20,7 @@ def read_predictions(folder: Path) -> tuple[pd.DataFrame, Task]:
     task = Task.from_record(record["task"])
     try:
         return _rows(pd.read_csv(path, dtype=str, na_filter=False).map(unescape), task), task
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         raise InputError(f"{path} is not as the run wrote it; copy it again or train again.") from None
 
 

@@ -76,7 +76,7 @@ def _of_piece(signal: np.ndarray, sample_rate: int) -> tuple[np.ndarray, list[fl
 
 def _formants(sound: Any, times: np.ndarray, *, is_high: bool) -> list[float]:
     """Their medians over the voiced frames. Praat needs five formants to fit below the highest frequency."""
-    if sound.nyquist_frequency < FORMANT_CEILINGS[is_high]:
+    if sound.sampling_frequency / 2 < FORMANT_CEILINGS[is_high]:
         return [np.nan] * 3
     formants = sound.to_formant_burg(time_step=0.01, maximum_formant=FORMANT_CEILINGS[is_high])
     tracks = np.ma.masked_invalid(

@@ -42,9 +42,10 @@ class Ridge:
         self._blocks = [np.array([rows for rows in members if len(rows) == size]) for size in np.unique(sizes)]
         self._roots = []
         for rows in self._blocks:
-            errors = SPEAKER_VARIANCE + (recordings[rows][:, :, None] == recordings[rows][:, None])
-            errors += COPY_VARIANCE * np.eye(rows.shape[1]) * ~self.is_original[rows][:, None]
-            self._roots.append(np.linalg.cholesky(errors) / np.sqrt(2 * by_class[rows])[:, :, None])
+            own = recordings[rows][:, :, None] == recordings[rows][:, None]
+            own = own + COPY_VARIANCE * np.eye(rows.shape[1]) * ~self.is_original[rows][:, None]
+            shared = SPEAKER_VARIANCE / by_class[rows].mean(axis=1)[:, None, None]
+            self._roots.append(np.linalg.cholesky((shared + own / by_class[rows][:, None]) / 2))
 
     def fit(self, inputs: np.ndarray) -> RidgeFit:
         """With the penalty that predicts held-out speakers best, and a free intercept."""
@@ -64,10 +65,15 @@ class Ridge:
                 errors[rows] = root @ np.linalg.solve((1 + 1e-9) * np.eye(rows.shape[1]) - leverage, residuals[rows])
             return errors
 
-        errors = list(map(held_out_errors, PENALTIES))
+        errors = np.array(list(map(held_out_errors, PENALTIES)))
+        # A speaker's further recordings count for less, so the intercept leans from a class whose speakers have many.
+        leans = self.weights @ errors * (wanted.shape[1] > 1)
+        errors -= leans[:, None]
         best = int(np.argmin(losses := [self.weights @ np.sum(each**2, axis=1) for each in errors]))
         kernel = design.T @ (vectors @ (projected / (values + PENALTIES[best])[:, None])).astype(design.dtype) / size
-        return RidgeFit(kernel, (offset - means @ kernel)[0], self.wanted - errors[best], float(losses[best]))
+        return RidgeFit(
+            kernel, (offset - means @ kernel)[0] + leans[best], self.wanted - errors[best], float(losses[best])
+        )
 
     def _whitened(self, table: np.ndarray) -> np.ndarray:
         whitened = np.empty_like(table)

@@ -134,6 +134,6 @@ def read_record(folder: Path) -> dict[str, Any]:
         if record["format"] > RUN_FORMAT:
             raise InputError(f"{path} was written by a newer rbafe (format {record['format']}); upgrade to open it.")
         Task.from_record(record["task"])
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+    except json.JSONDecodeError, UnicodeError, KeyError, TypeError:
         raise InputError(f"{path} is damaged, or is not ours; copy it again or train again.") from None
     return record

@@ -45,7 +45,7 @@ def open_run(spec: ModelSpec, run: str | os.PathLike[str], changes: Mapping[str,
         settings, task = network["settings"], Task.from_record(network["task"])
         tokenizer = config["front_end"]["config"].get("tokenizer")
         vocabulary = tokenizer["config"]["vocabulary"].split("\n") if tokenizer else []
-    except (zipfile.BadZipFile, LookupError, TypeError, json.JSONDecodeError):
+    except zipfile.BadZipFile, LookupError, TypeError, json.JSONDecodeError:
         raise damaged(path) from None
     if about["family"] != spec.name:
         raise InputError(f"{run} is a run of {about['family']}; open it with {about['family']}, not {spec.name}.")
@@ -60,7 +60,7 @@ def _local_folders(spec: ModelSpec, config: Path, stored: Mapping[str, Any]) -> 
     """A model has only the last name of an encoder's or Whisper's folder. Its run's config says where that is."""
     try:
         own = read_config_file(config, spec)
-    except (OSError, InputError):
+    except OSError, InputError:
         return {}
     names = spec.settings.may_be_folders
     return {name: own[name] for name in names if own.get(name) and bare_names(own[name]) == stored.get(name)}

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import webvtt
 from pympi.Elan import Eaf
@@ -51,7 +50,7 @@ def _subtitles(text: str, path: Path) -> Transcript:
     tidy = re.sub(r"^.*-->.*(?=\n\n|\Z)", r"\g<0>\n.", tidy, flags=re.MULTILINE)  # An empty cue is no fault.
     try:
         cues = webvtt.from_buffer(io.StringIO(tidy), "vtt" if kind == "WebVTT" else "srt").captions
-    except (MalformedFileError, MalformedCaptionError):
+    except MalformedFileError, MalformedCaptionError:
         cues = []
     if len(cues) != text.count("-->") or (text.strip() and kind == "SRT" and not cues):
         raise InputError(f"{path} has cues that cannot be read as {kind}; export it again.")
@@ -101,7 +100,7 @@ def _elan(_text: str, path: Path) -> Transcript:
                 filled = next((marks for marks in own_or_child if any(mark[2] for mark in marks)), None)
                 marks = filled or document.get_annotation_data_for_tier(tier)
                 tiers[tier, about.get("PARTICIPANT") or ""] = [(a / 1000, b / 1000, words) for a, b, words, *_ in marks]
-    except (ParseError, KeyError, TypeError, ValueError):
+    except Exception:  # pympi raises this very class.
         raise InputError(f"{path} cannot be read as an ELAN file; save it from ELAN again.") from None
     return _of_tiers(path, tiers)
 
@@ -165,7 +164,7 @@ def _whisper_json(text: str, path: Path) -> Transcript:
             for part in _timed_words(segment) or [segment]
         ]
         language = language_code(document.get("language") or "")
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except ValueError, KeyError, TypeError, AttributeError, RecursionError:
         raise InputError(
             f'{path} is not Whisper\'s JSON, with "segments" of start, end and text; export it again.'
         ) from None

@@ -64,7 +64,7 @@ def require_file(model: str, name: str) -> Path:
 def read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{path} is damaged; delete it and download the model again.") from None
 
 

@@ -16,5 +16,5 @@ def log(message: str) -> None:
 
 
 def map_in_threads(function: Callable[..., Any], *sequences: Sequence[Any], description: str) -> list[Any]:
-    threads = min(MOST_THREADS, os.cpu_count() or 1)
+    threads = min(MOST_THREADS, os.process_cpu_count() or 1)
     return thread_map(function, *sequences, max_workers=threads, desc=description, disable=None, leave=False)

@@ -106,5 +106,5 @@ def _explaining_a_lost_scheduler() -> Iterator[None]:
 
     try:
         yield
-    except (CancelledError, CommClosedError):
+    except CancelledError, CommClosedError:
         raise InputError(f"The scheduler went away, or cancelled the study; start it again. {RESUME}") from None
