@@ -34,5 +34,5 @@ def test_a_variant_passes_its_self_check(spec, config, chosen, task, tmp_path):
     settings, model = resolve_settings(spec, config, chosen), spec.module("model")
     front_end = model.build_front_end(settings)
     scorer = Scorer(front_end, [model.build_network(settings, task, front_end)], {})
-    write_saved_model(scorer, tmp_path, takes_text=spec is DEMENTIA)
+    write_saved_model(scorer, tmp_path, inputs=["waveform", *["text"] * (spec is DEMENTIA)])
     assert self_check(scorer, tmp_path)["largest_difference"] < 1e-3

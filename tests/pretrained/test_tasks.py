@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+import tensorflow as tf
 
 import rbafe
 from rbafe.core.audio.synthetic import RATE, synthetic_voice
@@ -45,3 +46,14 @@ def test_a_missing_task_is_noted_and_an_interval_is_as_wide_as_its_task_needs(vi
     assert ["trained on" in note for note in answers.note] == [False, False, False, True]
     reading, vowel = (answers.high - answers.low)[:2]
     assert 0 < reading < vowel
+
+
+def test_the_export_takes_the_task_in_its_detailed_signature_alone(visits, fused, tmp_path):
+    model = rbafe.load(fused)
+    exported, expected = tf.saved_model.load(model.export(tmp_path)), model.predict(visits[:2]).iloc[1]
+    waveform = tf.constant(rbafe.load_audio(expected.path, sample_rate=model.settings.sample_rate))
+    assert exported.signatures["serving_default"](waveform=waveform).keys() == {"prediction"}
+    answer = exported.signatures["detailed"](waveform=waveform, task=tf.constant("Vowel"))
+    assert answer["task"] == "vowel"
+    for name in ("prediction", "low", "high"):
+        assert float(answer[name]) == pytest.approx(expected[name], abs=1e-3)

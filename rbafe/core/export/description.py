@@ -8,7 +8,6 @@ from rbafe.core.config.limits import MAX_HOURS, MIN_SECONDS
 from rbafe.core.config.settings import reads_words
 from rbafe.core.corpora.load import CORPUS_NAMES, public_name
 from rbafe.core.data.task import Task
-from rbafe.core.evaluation.predictions import INTERVAL
 from rbafe.core.runs.folder import METRICS, MODEL, read_record
 from rbafe.core.runs.saved import SavedRun
 
@@ -26,8 +25,7 @@ def describe(saved: SavedRun) -> dict[str, Any]:
         "family": saved.spec.name,
         "sample_rate": settings.sample_rate,
         "inputs": ["waveform"] * (not about.get("words_alone")) + ["text"] * takes_text,
-        "outputs": ["prediction", *(["probabilities"] if saved.task.classes else INTERVAL * ("words_alone" in about))]
-        + ["task", "weight"] * bool(about.get("speech_tasks")),
+        "outputs": ["prediction", *["probabilities"] * bool(saved.task.classes)],
         "speech_tasks": about.get("speech_tasks", []),
         **asdict(saved.task),
         "min_seconds": MIN_SECONDS,

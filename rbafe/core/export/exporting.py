@@ -20,6 +20,7 @@ from rbafe.core.export.self_check import self_check
 from rbafe.core.model.scorer import Scorer, load_scorer
 from rbafe.core.runs.saved import SavedRun
 
+USUAL_OUTPUTS = "prediction", "probabilities"
 LARGEST_SAMPLE = 1e12  # Squares of larger ones overflow when they are summed.
 
 
@@ -50,26 +51,33 @@ def write_saved_model(scorer: Scorer, folder: Path, *, inputs: Sequence[str]) ->
     if scorer.task.classes:
         module.classes = tf.Variable(list(scorer.task.classes), trainable=False, name="classes")
 
-    def serve(**given: tf.Tensor) -> dict[str, tf.Tensor]:
+    takes_task = ["task"] * bool(scorer.speech_tasks)
+    specs = input_signature(tf.float32, reads_text=True) | {"task": tf.TensorSpec([], tf.string, "task")}
+
+    @tf.function(autograph=False)
+    def detailed(**given: tf.Tensor) -> dict[str, tf.Tensor]:
         if "waveform" in given:
             given["waveform"] = _checked(given["waveform"], scorer.settings.sample_rate)
-        if "task" in given:
+        if takes_task:
             matches = tf.equal(scorer.speech_tasks, tf.strings.lower(given["task"], "utf-8"))
             given["task"] = tf.where(tf.reduce_any(matches), tf.argmax(matches, output_type=tf.int32), NO_TASK)[None]
         answer = scorer.portable(given)
-        outputs = {
-            name: answer[name] for name in ("prediction", "probabilities", "low", "high", "weight") if name in answer
-        }
+        outputs = {name: answer[name] for name in (*USUAL_OUTPUTS, "low", "high", "weight") if name in answer}
         if scorer.task.classes:
             outputs["prediction"] = tf.gather(module.classes, answer["prediction"])
-        return outputs | ({"task": tf.gather(scorer.speech_tasks, answer["task"])} if "task" in answer else {})
+        return outputs | {name: tf.gather(scorer.speech_tasks, answer[name]) for name in takes_task}
 
-    specs = input_signature(tf.float32, reads_text=True) | {"task": tf.TensorSpec([], tf.string, "task")}
-    signatures = {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: inputs}
-    signatures |= {"with_task": [*inputs, "task"]} if scorer.speech_tasks else {}
+    @tf.function(autograph=False)
+    def serve(**given: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = detailed(**given | {name: tf.constant("") for name in takes_task})
+        return {name: outputs[name] for name in USUAL_OUTPUTS if name in outputs}
+
     traced = {
-        key: tf.function(serve, autograph=False).get_concrete_function(**{name: specs[name] for name in names})
-        for key, names in signatures.items()
+        key: function.get_concrete_function(**{name: specs[name] for name in names})
+        for key, function, names in (
+            ("detailed", detailed, [*inputs, *takes_task]),
+            (tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY, serve, inputs),
+        )
     }
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(folder), signatures=traced, options=options)
