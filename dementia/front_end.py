@@ -50,7 +50,7 @@ class SpeechAndWordsFrontEnd(FrontEnd):
     def speech_encoders(self) -> list[SpeechEncoder]:
         return [self.speech_encoder, *self.further_encoders] if self.speech_encoder else []
 
-    def of_sound(self, waveform: Tensor) -> dict[str, Tensor]:
+    def of_sound(self, waveform: Tensor, *, encoders: int | None = None) -> dict[str, Tensor]:
         spoken = self.find_speech(waveform)
         image, summary = self.spectrogram.analyse(spoken)
         features = {"image": ops.cast(image[None], "float16"), "summary": summary[None]}
@@ -62,7 +62,7 @@ class SpeechAndWordsFrontEnd(FrontEnd):
                 "image_summary": ops.reshape(ops.mean(patches, 1), (1, -1)),
             }
         if self.speech_encoder:
-            features |= speech.encode(self.speech_encoders(), spoken, format_1=self.format_1)
+            features |= speech.encode(self.speech_encoders()[:encoders], spoken, format_1=self.format_1)
             features["image"] = _at_even_times(features.pop("speech"))[None]
         return features
 

@@ -47,14 +47,16 @@ class AcousticFrontEnd(FrontEnd):
     def speech_encoders(self) -> list[SpeechEncoder]:
         return [self.encoder, *self.further_encoders] if self.encoder else []
 
-    def of_sound(self, waveform: Tensor) -> dict[str, Tensor]:
+    def of_sound(self, waveform: Tensor, *, encoders: int | None = None) -> dict[str, Tensor]:
         spoken = self.find_speech(waveform)
         frames = self.six_features.analyse(spoken, "float16")
         if self.format_1:
             statistics = summary_format1.summarise(frames, self.sample_rate)
         else:
             statistics = summary.summarise(frames, self.sample_rate, self.hop)
-        encoded = speech.encode(self.speech_encoders(), spoken, format_1=self.format_1) if self.encoder else {}
+        encoded = (
+            speech.encode(self.speech_encoders()[:encoders], spoken, format_1=self.format_1) if self.encoder else {}
+        )
         return {"frames": frames, "summary": statistics[None], **encoded}
 
     def readable(self, statistics: np.ndarray) -> dict[str, float]:

@@ -60,15 +60,21 @@ def test_the_detector_listens_through_a_speech_encoder(clinics, tmp_path):
 
 
 def test_only_what_is_learnt_from_is_copied(trained):
-    job = prepare(SPEC, resolve_settings(SPEC, trained / "config.yaml", {}))
+    job = prepare(
+        SPEC, resolve_settings(SPEC, trained / "config.yaml", {"speech_encoder": ["random"] * 2, "copies": 3})
+    )
     examples, fold = (
         corpus_features(build_front_end(job.settings), job, (), copies=job.settings.copies).examples,
         job.plan.folds[0],
     )
     augmented, origins = examples.at(fold.train).with_copies()
-    assert len(set(augmented.entries)) == 2 * len(fold.train)
+    assert len(set(augmented.entries)) == 4 * len(fold.train)
     assert augmented.speakers.tolist() == job.speakers[fold.train][origins].tolist()
     assert not examples.copies.keys() & set(examples.at(fold.test).entries)
+    own, noisy, faint, later = (each.read() for each in augmented.entries[:4])
+    for lender, borrower in ((own, faint), (noisy, later)):
+        assert (borrower["speech_1"] == lender["speech_1"]).all()
+        assert (borrower["speech_0"] != lender["speech_0"]).any()
 
 
 def test_a_run_starts_from_another_and_remembers_whom_that_heard(trained, clinics, tmp_path):

@@ -39,7 +39,8 @@ class FrontEnd(keras.layers.Layer):
         features = self.of_sound(inputs["waveform"]) if self.hears else {}
         return features | (self.of_text(inputs["text"]) if self.reads_text else {})
 
-    def of_sound(self, waveform: Tensor) -> dict[str, Tensor]:
+    def of_sound(self, waveform: Tensor, *, encoders: int | None = None) -> dict[str, Tensor]:
+        """With only the first so many speech `encoders`, if that is given."""
         raise NotImplementedError
 
     def speech_encoders(self) -> list[Any]:

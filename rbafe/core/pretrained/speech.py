@@ -28,7 +28,7 @@ STEPS_AT_ONCE = 80  # 10 s. Attention over Whisper's 30 s costs half as much aga
 LEVEL = 0.05  # the RMS of speech as people record it
 DEPTHS = (0.5, 0.75, 1.0)  # that a network reads
 COVARIED = 192  # channels of the last layer
-SAMPLE_STEPS, SAMPLE_PIECES, SAMPLE_SHARE = 40, 4, 10  # pieces of 5 s: four, or a tenth of a long recording
+SAMPLE_STEPS, SAMPLE_PIECES, SAMPLE_SHARE = 40, 3, 10  # pieces of 5 s: three, or a tenth of a long recording
 MOMENTS, COVARIANCE = "speech_moments", "speech_covariance"  # the features of format 1, and the second still
 
 

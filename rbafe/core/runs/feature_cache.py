@@ -1,5 +1,6 @@
 """A front end's output on disk, found by the recording's content and the front end's settings and weights."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -29,12 +30,15 @@ class JoinedEntry(CacheEntry):
 
     words: Path | None = None
     task: int = NO_TASK  # its number among the model's
+    lender: Path | None = None  # of the further speech encoders' statistics, where this copy has none
 
     def path_of(self, name: str) -> Path:
+        if self.lender and re.fullmatch(r"speech_[1-9]\d*", name):
+            return self.lender
         return self.words if self.words and is_of_text(name) else self.path
 
     def read(self) -> Features:
-        parts = (CacheEntry(path).read() for path in {self.path, self.words or self.path})
+        parts = (CacheEntry(path).read() for path in dict.fromkeys([self.lender, self.path, self.words]) if path)
         return {"task": np.array([self.task], "int32")} | {name: each for part in parts for name, each in part.items()}
 
 

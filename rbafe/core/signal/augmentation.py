@@ -27,7 +27,7 @@ def augmented(signal: np.ndarray, sample_rate: int, number: int, *, seconds: flo
     copy = signal[start : start + longest]
     if np.ptp(copy) == 0:
         copy = signal[:longest]
-    if number % 4 == 1:
+    if is_faint(number):
         is_short = len(signal) <= min(longest, REPEATED_SECONDS * sample_rate)
         return _with_hiss_and_hum(_repeated(copy, sample_rate, random) if is_short else copy, sample_rate, random)
     if random.random() < ROOM_SHARE:
@@ -40,6 +40,10 @@ def augmented(signal: np.ndarray, sample_rate: int, number: int, *, seconds: flo
             scipy.signal.butter(6, TELEPHONE_HZ, "bandpass", fs=sample_rate, output="sos"), copy
         )
     return copy.astype("float32")
+
+
+def is_faint(number: int) -> bool:
+    return number % 4 == 1
 
 
 def _repeated(signal: np.ndarray, sample_rate: int, random: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A front end's features of recordings, through the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,9 +20,11 @@ BACKGROUND, SCREENING = "background", "screening"
 class Extractor:
     def __init__(self, front_end: FrontEnd, settings: Settings) -> None:
         self._settings, self._sound, self._text = settings, None, None
+        self._lends = len(front_end.speech_encoders()) > 1  # They are slow, so most copies go without.
         if front_end.hears:
-            of_sound = trace_on_waveforms(lambda inputs: front_end.of_sound(inputs["waveform"]), reads_text=False)
-            self._sound = Extraction(front_end.sound_identity(), of_sound)  # type: ignore[arg-type]
+            self._sound = self._later_sound = Extraction(front_end.sound_identity(), _traced(front_end, None))
+            if self._lends:
+                self._later_sound = Extraction(f"{self._sound.identity} first", _traced(front_end, 1))
         if front_end.reads_text:
             self._text = Extraction(front_end.text_identity(), trace_on_text(front_end.of_text))
 
@@ -35,9 +38,11 @@ class Extractor:
             cached_features(wanted, recording, self._settings.sample_rate) if recording.audio.has_sound else [None]
         )
         words = cached_text_features(self._text, text or "") if self._text else None
-        return [
-            JoinedEntry(each.path, words.path if words else None, task) for each in sounds or [words] if each
-        ], conditions
+        entries = [JoinedEntry(each.path, words.path if words else None, task) for each in sounds or [words] if each]
+        for number in range(1, len(entries) - 1) if self._lends else ():
+            lender = entries[0 if augmentation.is_faint(number) else 1]
+            entries[1 + number] = replace(entries[1 + number], lender=lender.path)
+        return entries, conditions
 
     def _measure(self, signal: np.ndarray) -> Features:
         rate = self._settings.sample_rate
@@ -45,7 +50,7 @@ class Extractor:
 
     def _copy(self, number: int) -> Extraction:
         assert self._sound
-        (identity, extract), settings = self._sound, self._settings
+        (identity, extract), settings = self._later_sound if number else self._sound, self._settings
         seconds, harsh = settings.copy_seconds, bool(settings.speech_encoder)
         return Extraction(
             f"{identity} copy {number} {seconds} {harsh} {augmentation.VERSION}",
@@ -53,3 +58,9 @@ class Extractor:
                 augmentation.augmented(signal, settings.sample_rate, number, seconds=seconds, harsh=harsh)
             ),
         )
+
+
+def _traced(front_end: FrontEnd, encoders: int | None) -> Callable[[np.ndarray], Features]:
+    return trace_on_waveforms(
+        lambda inputs: front_end.of_sound(inputs["waveform"], encoders=encoders), reads_text=False
+    )
