@@ -1,5 +1,6 @@
 """The two pretrained models: pyannote's segmentation, and Resemblyzer's speaker encoder."""
 
+import hashlib
 import importlib.metadata
 import importlib.util
 from collections.abc import Sequence
@@ -22,6 +23,14 @@ OWN_FILES = "segmentation.onnx", "embedding.onnx"
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], "float32")
 WINDOW, HOP, BANDS, UNITS = 400, 160, 40, 256  # Resemblyzer's
 LEVEL = 10 ** (-30 / 20)
+# Resemblyzer's checkpoint is a pickle, and never loaded. Its digest is checked, and the numbers read where they lie.
+CHECKPOINT_SHA256 = "39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f134e"
+OFFSETS = {
+    "lstm.weight_ih_l0": 269883, "lstm.weight_hh_l0": 433723, "lstm.bias_ih_l0": 5676603, "lstm.bias_hh_l0": 5680699,
+    "lstm.weight_ih_l1": 1482299, "lstm.weight_hh_l1": 2530875, "lstm.bias_ih_l1": 5684795, "lstm.bias_hh_l1": 5688891,
+    "lstm.weight_ih_l2": 3579451, "lstm.weight_hh_l2": 4628027, "lstm.bias_ih_l2": 5692987, "lstm.bias_hh_l2": 5697083,
+    "linear.weight": 7731, "linear.bias": 6699,
+}  # fmt: skip
 
 
 def is_installed() -> bool:
@@ -72,10 +81,10 @@ class Models:
         layers = torch.nn.ModuleDict(
             {"lstm": torch.nn.LSTM(BANDS, UNITS, 3, batch_first=True), "linear": torch.nn.Linear(UNITS, UNITS)}
         )
-        path = importlib.metadata.distribution("resemblyzer").locate_file("resemblyzer/pretrained.pt")
-        # `weights_only` reads tensors and plain values, and runs nothing that the file names.
-        stored = torch.load(str(path), map_location="cpu", weights_only=True)["model_state"]
-        layers.load_state_dict({name: stored[name] for name in layers.state_dict()})
+        stored = _resemblyzer_file()
+        for name, weight in layers.state_dict().items():
+            values = np.frombuffer(stored, "<f4", weight.numel(), OFFSETS[name])
+            weight.copy_(torch.tensor(values.astype("float32")).view_as(weight))
         return layers, librosa.filters.mel(sr=RATE, n_fft=WINDOW, n_mels=BANDS).T
 
     @cached_property
@@ -85,6 +94,13 @@ class Models:
     @cached_property
     def _own_embedding(self) -> Any:
         return _session(self._own["embedding.onnx"])
+
+
+def _resemblyzer_file() -> bytes:
+    stored = importlib.metadata.distribution("resemblyzer").locate_file("resemblyzer/pretrained.pt").read_bytes()
+    if hashlib.sha256(stored).hexdigest() != CHECKPOINT_SHA256:
+        raise InputError("Resemblyzer's weights are not those of its version 0.1.4; install that version again.")
+    return stored
 
 
 def _session(path: Path) -> Any:
