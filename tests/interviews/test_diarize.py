@@ -7,8 +7,12 @@ import soundfile
 
 import rbafe
 from benchmarks.diarization import errors, read_rttm
+from rbafe.core.audio.synthetic import synthetic_voice
 from rbafe.core.diarization.pieces import Pieces
 from rbafe.core.diarization.roles import Interview, assign_roles, turns_by_role
+from tests.core.test_project import ROOT
+from tests.corpora.makers import wav
+from tests.shipping import examples
 
 RATE = 16000
 NO_OVERLAPS = np.zeros((0, 2))
@@ -97,3 +101,22 @@ def test_interviews_are_refused_until_they_are_diarized(shared, tmp_path, cli):
         assert pauses < 6
     assert (tmp_path / "turns" / "review.html").read_text().count("<audio") == 8
     assert "--overwrite" in cli("rbafe.diarize", "m.csv", "--out", "turns", cwd=tmp_path).stderr
+
+
+@pytest.mark.weights
+def test_the_manuals_page_leads_from_folders_to_a_report(tmp_path, cli):
+    random = np.random.default_rng(0)
+    scores = random.integers(25, size=12)
+    for person, score in enumerate(scores):
+        turns = [synthetic_voice(random, *voice) for voice in [(90, 0.6, 3), (190 + 6 * person, score / 24, 5)] * 2]
+        wav(tmp_path / "recordings" / f"{person}" / "baseline" / "interview.wav", np.concatenate(turns), RATE)
+    pd.DataFrame({"record_id": range(12), "visit": "baseline", "phq9": scores}).to_csv(
+        tmp_path / "redcap.csv", index=False
+    )
+    (block,) = examples.blocks((ROOT / "docs" / "interviews.md").read_text("utf-8"))
+    for module, arguments in examples.commands(block.code):
+        done = cli(module, *arguments, *["--set", "linear_share=1"] * module.endswith("train"), cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+    result = rbafe.Result(tmp_path / "runs" / "interviews")
+    assert result.metrics.value["session", "spearman"] > 0.7
+    assert "interviewer" in result.record["controls"]

@@ -22,11 +22,12 @@ def test_it_is_stored_small_with_pictures_and_no_paths(path):
 
 @pytest.mark.integration
 @each_notebook
-def test_it_runs_from_top_to_bottom_offline(path, tmp_path, monkeypatch):
+def test_it_runs_from_top_to_bottom(path, tmp_path, monkeypatch):
     import nbclient
     import nbformat
 
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    if "rbafe.diarize(" not in path.read_text("utf-8"):  # That alone downloads a model.
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     stored = nbformat.read(path, 4)
     fresh = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path, timeout=None)
 
