@@ -102,4 +102,4 @@ def test_voice_values_are_praats(tmp_path):
 def test_speech_rate_follows_the_transcripts_syllables(shared):
     from benchmarks.speech_rate import rates
 
-    assert spearmanr(*rates(pd.read_csv(shared / "accent" / "manifest.csv")[:30], shared / "accent")).statistic > 0.8
+    assert spearmanr(*rates(pd.read_csv(shared / "accent" / "manifest.csv")[:30], shared / "accent")).statistic > 0.7

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import tensorflow as tf
 from scipy import ndimage
-from scipy.signal import find_peaks
+from scipy.signal import butter, find_peaks, sosfilt
 
 from rbafe.core.audio.probing import fingerprint
 from rbafe.core.audio.reading import JOIN_SECONDS, read_source
@@ -14,14 +14,15 @@ from rbafe.core.data.recording import Recording, Source
 from rbafe.core.data.turns import EVERYTHING, Spans, intersect_spans
 from rbafe.core.measures.turns import latencies, whole_turns
 from rbafe.core.signal import detector
-from rbafe.core.signal.framing import Speech
-from rbafe.core.signal.voicing import measure_steps, step_length
+from rbafe.core.signal.voicing import step_length
 from rbafe.core.utils.disk_cache import disk_cached
 
-VERSION, RATE = 1, 16000
+VERSION, RATE = 2, 16000
 PER_SECOND = RATE / step_length(RATE)
 PAUSE_SECONDS = 0.25
-SYLLABLE_SECONDS, SYLLABLE_DB, SMOOTHING_SECONDS = 0.08, 1.0, 0.01
+VOWEL_HZ = (400, 1200)  # Nasals and fricatives are weak here, so the level dips between vowels.
+SMOOTHING_SECONDS, SYLLABLE_SECONDS = 0.018, 0.08
+SYLLABLE_DB, FAINTEST_DB = 3.0, -20.0  # above the dips around it; from the loud vowels
 
 
 def timing_measures(recording: Recording) -> dict[str, float]:
@@ -33,8 +34,7 @@ def timing_measures(recording: Recording) -> dict[str, float]:
 
 def measure_timing(signal: np.ndarray, turns: Spans | None = None, interviewer: Spans = ()) -> dict[str, float]:
     """`signal` holds the `turns`, as `read_source` joins them."""
-    active, level = (np.asarray(each) for each in _detector()(signal))
-    active, turns = active[: len(level)] > 0, intersect_spans(turns or EVERYTHING, ((0.0, 1e6),))
+    active, turns = np.asarray(_detector()(signal)) > 0, intersect_spans(turns or EVERYTHING, ((0.0, 1e6),))
     runs = np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2) / PER_SECOND
     pauses, onsets, talking, offset = [], {}, 0.0, 0.0
     for start, end in turns:
@@ -46,9 +46,7 @@ def measure_timing(signal: np.ndarray, turns: Spans | None = None, interviewer: 
         offset += end - start + JOIN_SECONDS
     if not talking:
         return {}
-    smooth = ndimage.gaussian_filter1d(level, SMOOTHING_SECONDS * PER_SECOND)
-    peaks, _ = find_peaks(smooth, distance=SYLLABLE_SECONDS * PER_SECOND, prominence=SYLLABLE_DB)
-    syllables, speaking, waits = int(active[peaks].sum()), talking - sum(pauses), latencies(onsets, interviewer)
+    syllables, speaking, waits = _syllables(signal, active), talking - sum(pauses), latencies(onsets, interviewer)
     return {
         "talk_s": talking,
         "speech_s": speaking,
@@ -61,10 +59,22 @@ def measure_timing(signal: np.ndarray, turns: Spans | None = None, interviewer: 
     }
 
 
+def _syllables(signal: np.ndarray, active: np.ndarray) -> int:
+    band, step = (
+        sosfilt(butter(4, VOWEL_HZ, "bandpass", fs=RATE, output="sos").astype("float32"), signal),
+        step_length(RATE),
+    )
+    steps = band[: min(len(band) // step, len(active)) * step].reshape(-1, step)
+    amplitude = np.sqrt(np.einsum("ij,ij->i", steps, steps))
+    level = 20 * np.log10(ndimage.gaussian_filter1d(amplitude, SMOOTHING_SECONDS * PER_SECOND) + 1e-9)
+    faintest = np.quantile(level[active[: len(level)]], 0.9) + FAINTEST_DB
+    peaks, _ = find_peaks(level, faintest, distance=SYLLABLE_SECONDS * PER_SECOND, prominence=SYLLABLE_DB)
+    return int(active[peaks].sum())
+
+
 @cache
-def _detector() -> Callable[[np.ndarray], tuple[tf.Tensor, tf.Tensor]]:
-    def detect(waveform: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        speech = detector.detect_speech(waveform, sample_rate=RATE, trim_db=None, reach=0)
-        return speech.active, measure_steps(Speech.whole(waveform), RATE).level[: tf.size(speech.active)]
+def _detector() -> Callable[[np.ndarray], tf.Tensor]:
+    def detect(waveform: tf.Tensor) -> tf.Tensor:
+        return detector.detect_speech(waveform, sample_rate=RATE, trim_db=None, reach=0).active
 
     return tf.function(detect, input_signature=[tf.TensorSpec([None])], autograph=False)
