@@ -54,7 +54,7 @@ def test_the_command_lists_all_that_found_no_partner(study, cli):
 def test_a_workbook_or_another_separator_gives_the_same(study):
     rows = [line.split(",") for line in SHEET.splitlines()]
     workbook(study / "redcap.xlsx", Export=[["Study export"], [], *rows])
-    write(study / "other.csv", SHEET.replace(",", ";").replace("record_id", "Record ID").replace("\n", "\r\n"))
+    write(study / "other.csv", SHEET.replace(",", ";").replace("record_id", "Record ID").replace("\n", ";\r\n"))
     for sheet in ("redcap.xlsx", "other.csv"):
         pd.testing.assert_frame_equal(prepared(study, sheet, package=dementia).table, prepared(study).table)
 

@@ -63,7 +63,7 @@ def prepare(folder: Path, sheet: Path, pattern: str | None, speaker: str, sessio
         raise InputError(f"{folder} is not a folder; give the one that holds the recordings.")
     speaker, session = cells.column_name(speaker), session and cells.column_name(session)
     rows, tree = _read_sheet(sheet, speaker, session), FileTree(folder)
-    columns = rows[0].columns
+    columns = list(filter(None, rows[0].columns))
     known = {column: {row.cells[column] for row in rows if column in row.cells} for column in columns}
     media = [tree.name(path) for path in tree.files if re.fullmatch(MEDIA, path.suffix.lower())]
     texts = [tree.name(path) for path in tree.files if path.suffix.lower() in SUFFIXES and not path.samefile(sheet)]
