@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from rbafe.core.backend.tracing import trace_on_features
 from rbafe.core.data.recording import Recording, Source
 from rbafe.core.runs.feature_cache import Extraction, cached_features
 
@@ -77,3 +78,12 @@ def test_runs_can_share_a_cache(corpus):
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no permission bits")
 def test_the_cache_is_private(corpus):
     assert stat.S_IMODE(corpus.entry().path.parent.stat().st_mode) == 0o700
+
+
+def test_features_that_do_not_fit_the_graph_raise_an_error_and_hang_no_thread():
+    total = trace_on_features(lambda given: {"total": sum(each[0] for each in given.values())})
+    assert total({"a": np.ones((2, 3))})["total"].tolist() == [1, 1, 1]
+    assert total({"a": np.ones((5, 3)), "b": np.ones((1, 3))})["total"].tolist() == [2, 2, 2]
+    for _ in range(2):
+        with pytest.raises(TypeError):
+            total({"a": np.ones((2, 3), "int32")})

@@ -44,16 +44,18 @@ def trace_on_text(function: Callable[[Tensor], dict[str, Tensor]]) -> Callable[[
 
 
 def trace_on_features(answer: Callable[[dict[str, Tensor]], dict[str, Tensor]]) -> Callable[[Features], Features]:
-    """`Scorer.answer` for one recording's features. All must differ from the first it is given in length alone."""
-    graphs: list[Any] = []
-    first_call = threading.Lock()
+    """`Scorer.answer` for one recording's features, traced once for each set of names and for every length."""
+    graphs: dict[frozenset[str], Any] = {}
+    tracing = threading.Lock()
 
     def run(features: Features) -> Features:
-        with first_call:
-            if not graphs:
+        with tracing:
+            if (names := frozenset(features)) not in graphs:
                 shapes = {name: tf.TensorSpec([None, *each.shape[1:]], each.dtype) for name, each in features.items()}
-                graphs.append(tf.function(answer, input_signature=[shapes], autograph=False))
-        return {name: np.asarray(value) for name, value in graphs[0](features).items()}
+                # Concrete, since a tf.function that refuses its input keeps its lock, and other threads would hang.
+                graphs[names] = tf.function(answer, autograph=False).get_concrete_function(shapes)
+        outputs = graphs[names]({name: tf.convert_to_tensor(each) for name, each in features.items()})
+        return {name: np.asarray(value) for name, value in outputs.items()}
 
     return run
 
