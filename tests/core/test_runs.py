@@ -73,6 +73,7 @@ def test_probabilities_are_calibrated_given_enough_validation_speakers(table, tm
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.integration
 def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
     settings = {**TINY, "folds": 2, "epochs": 12, "patience": 12, "refit_epochs": 12}
     table = table.drop(columns="split")

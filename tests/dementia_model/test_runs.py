@@ -150,6 +150,7 @@ def test_batch_mates_and_padding_change_nothing(model, speech):
 
 
 @pytest.mark.parametrize("modality", ["both", "audio"])
+@pytest.mark.integration
 def test_frozen_encoders_predict_a_score_and_reload(modality, demo_folder, tmp_path):
     chosen = {"dataset": "demo", "target": "score", "fine_tune": False, "linear_share": 0.8, "epochs": 1}
     record = run(prepare(SPEC, resolve_settings(SPEC, None, {**chosen, "modality": modality})), tmp_path)

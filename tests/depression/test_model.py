@@ -12,6 +12,7 @@ from rbafe.core.training.held_out import HeldOut, HeldOutFit
 from rbafe.core.training.trainer import Trainer
 from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.features import six, summary
+from rbafe.model import SIX_FEATURES
 from rbafe.network import RBAFE
 from rbafe.settings import SPEC, RbafeSettings
 
@@ -37,7 +38,7 @@ def examples(folder, lengths, targets):
 
 def network(task=CLASSES, **settings):
     keras.utils.set_random_seed(0)
-    return RBAFE(RbafeSettings(**TINY | settings), task)
+    return RBAFE(RbafeSettings(**TINY | settings), task, sources=SIX_FEATURES)
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ def test_a_words_effect_is_what_predict_loses_without_it(reader, demo_folder):
 def test_one_telling_word_is_found_in_a_bounded_number_of_scorings(length, place):
     scored = []
 
-    class MadeUp(words.Explainer):
+    class MadeUp(words.WordExplainer):
         def __init__(self):
             self.words = ["and"] * length
             self.words[int(place * length)] = "thing"

@@ -54,6 +54,7 @@ def test_an_ensemble_on_a_speech_encoder_predicts_as_it_was_tested(trained, clin
     assert np.ptp(first["layer_shares"]) > 0
 
 
+@pytest.mark.integration
 def test_the_detector_listens_through_a_speech_encoder(clinics, tmp_path):
     dementia.train(clinics[0], out=tmp_path, text_encoder="random", tokens=32, width=8, **QUICK)
     assert_predicts_as_tested(dementia, tmp_path, clinics[0])
@@ -95,7 +96,7 @@ def test_a_start_that_would_leak_or_not_fit_is_refused(trained, clinics, tmp_pat
         return prepare(SPEC, run_settings(SPEC, None, chosen))
 
     own, other = (pd.read_csv(manifest).drop(columns="split") for manifest in clinics)
-    with pytest.raises(InputError, match=r"has heard \d+ of the speakers to be tested.*leave them out\.$"):
+    with pytest.raises(InputError, match=r"was trained on \d+ of the speakers to be tested.*leave them out\.$"):
         start(own.assign(speaker="renamed " + own.speaker), different_people=True)
     same_ids = other.assign(speaker=own.speaker)
     with pytest.raises(InputError, match="different_people=true"):

@@ -77,6 +77,7 @@ def test_a_study_stored_in_format_1_is_still_finished(tmp_path, monkeypatch):
         plan(study, tmp_path, **recipe)
 
 
+@pytest.mark.integration
 def test_the_noise_study_runs_resumes_and_lends_its_runs(tmp_path):
     for name, sound in {"noise": np.random.default_rng(0).normal(0, 0.1, 8000), "rooms": np.eye(1, 50)[0]}.items():
         (tmp_path / name).mkdir()
@@ -98,7 +99,10 @@ def test_the_noise_study_runs_resumes_and_lends_its_runs(tmp_path):
     assert table.query("measure == 'AUC'").loc["Sigmoid", ["value", "sd"]].tolist() == pytest.approx(
         [np.mean(aucs), np.std(aucs, ddof=1)], abs=1e-6
     )
-    assert pd.read_csv(out / "tables" / "comparison_of_auc.csv").ASO.notna().tolist() == [False, True]
+    assert pd.read_csv(out / "tables" / "comparison_of_auc.csv").drop_duplicates("Model").ASO.notna().tolist() == [
+        False,
+        True,
+    ]
     assert {"by_colour_and_level.svg", "roc.svg"} <= {path.name for path in (out / "figures").iterdir()}
 
     assert all(run.is_finished() for run in plan(study, out, **settings))
@@ -112,6 +116,7 @@ def test_the_noise_study_runs_resumes_and_lends_its_runs(tmp_path):
     assert not (out / "figures" / "by_colour_and_level.svg").exists()
 
 
+@pytest.mark.integration
 def test_the_command_counts_its_runs_and_leaves_the_linear_path_out(cli, tmp_path):
     settings = [f"{key}={value}" for key, value in {**TINY, "epochs": 1}.items()]
     result = cli("rbafe.study", "ablation", "--dataset", "demo", "--set", *settings, "--out", tmp_path)

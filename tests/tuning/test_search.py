@@ -33,6 +33,7 @@ def job_for(table, folder, **settings):
     return prepare(SPEC, RbafeSettings(dataset=str(folder / "m.csv"), **{**QUICK, **settings}))
 
 
+@pytest.mark.integration
 def test_held_out_labels_change_no_trial(table, tmp_path):
     method = SearchConfig({"linear_share": Range(low=0.1, high=0.5)}, trials=2, inner_folds=2)
     found = []

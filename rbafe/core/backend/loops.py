@@ -34,7 +34,7 @@ def stack_batches(
     batches = (total + limit - 1) // limit
     count = (total + batches - 1) // batches
     return tf.map_fn(
-        lambda first: list(map(ops.cast, outputs(first, count), dtypes, strict=False)),
+        lambda first: [ops.cast(each, dtype) for each, dtype in zip(outputs(first, count), dtypes, strict=True)],
         tf.range(batches) * count,
         fn_output_signature=list(map(tf.as_dtype, dtypes)),
         parallel_iterations=1,

@@ -164,7 +164,7 @@ def audit(corpus: Corpus, settings: DataSettings, *, needs_transcripts: bool = F
     return Audit(
         replace(corpus, recordings=tuple(recordings), notes=tuple(notes)),
         *(task, targets, audio_info, tuple(problems), tuple(warnings)),
-        loaded=tuple(map(_as_loaded, corpus.recordings, results, strict=False)),
+        loaded=tuple(map(_as_loaded, corpus.recordings, results, strict=True)),
         cutoff=settings.cutoff,
         left_out=dict(left_out),
         kept=selection_summary(recordings, audio_info, [words[index] for index in kept if index in words]),

@@ -52,7 +52,7 @@ def assign_roles(interviews: Sequence[Interview], samples: np.ndarray | None = N
         by_corpus = (roles or _by_nearest(interview.pieces, np.array(clear), RECURRING)) if has_interviewer else None
         return by_sample or by_corpus or _by_talk(interview, find_voices(interview.pieces))
 
-    return list(map(settled, interviews, found, strict=False))
+    return list(map(settled, interviews, found, strict=True))
 
 
 def _by_recurrence(

@@ -140,7 +140,7 @@ class Network(keras.Model):
     def decision_prior(self) -> Tensor:
         """The class whose probability is highest relative to this is predicted."""
         if self.settings.specificity or self.settings.sensitivity:
-            return ops.stack([1 - self.decision.threshold, self.decision.threshold])
+            return ops.stack([1 - self.decision.threshold.value, self.decision.threshold.value])
         return self.prior.value
 
     def parts(self, features: dict[str, Tensor]) -> dict[str, Tensor]:
