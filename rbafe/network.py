@@ -87,6 +87,12 @@ class RBAFE(Network):
             self.auxiliary_head(pooled, windows["statistics"])
         return self.head(pooled)
 
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
+    ) -> Tensor:
+        loss = super().compute_loss(x, y, y_pred, sample_weight, training)
+        return loss + self.auxiliary_head.take_loss() if training and self.settings.auxiliary_weight else loss
+
     def output_layer(self) -> layers.Layer:
         return self.head
 

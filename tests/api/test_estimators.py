@@ -104,7 +104,8 @@ def test_cross_validation_on_paths_and_a_copy_on_waveforms(people):
 
     model, test = found["estimator"][0], people.iloc[found["indices"]["test"][0]]
     probabilities = model.predict_proba(test)
-    assert model.predict(test).tolist() == model.classes_[probabilities.argmax(axis=1)].tolist()
+    is_ill, of_ill = model.predict(test) == "ill", probabilities[:, list(model.classes_).index("ill")]
+    assert of_ill[is_ill].min() > of_ill[~is_ill].max()
     waveforms = [rbafe.load_audio(path, sample_rate=16000) for path in test.path[:3]]
     twin = copy.deepcopy(model).set_params(input_rate=16000)  # by the same protocol as `n_jobs`
     np.testing.assert_allclose(twin.predict_proba(waveforms), probabilities[:3], atol=1e-3)

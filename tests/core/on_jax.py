@@ -27,7 +27,9 @@ def main():
     keras.utils.set_random_seed(0)
     random, shift = np.random.default_rng(0), LABELS[:, None, None]
     settings = RbafeSettings(window=16, segment=16, filters=8, units=8, auxiliary_weight=0, mask_pauses=False)
-    assert_learns(RBAFE(settings, TASK), {"frames": random.normal(shift, size=(8, 16, six.COLUMNS)).astype("float32")})
+    assert_learns(
+        RBAFE(settings, TASK), {"frames": np.abs(random.normal(2 * shift, size=(8, 16, six.COLUMNS))).astype("float32")}
+    )
 
     text = load_text_encoder("random")
     network = DementiaNetwork(

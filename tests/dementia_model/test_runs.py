@@ -162,5 +162,15 @@ def test_frozen_encoders_predict_a_score_and_reload(modality, demo_folder, tmp_p
 
 @pytest.mark.weights
 def test_another_language_needs_a_multilingual_encoder(cli, tmp_path):
-    result = cli("dementia.train", "--dataset", "demo", "--config", "small", "--set", "language=de", cwd=tmp_path)
+    result = cli(
+        "dementia.train",
+        "--dataset",
+        "demo",
+        "--config",
+        "small",
+        "--set",
+        "language=de",
+        "text_encoder=sentence-transformers/all-MiniLM-L6-v2",
+        cwd=tmp_path,
+    )
     assert (result.returncode, "bert-base-multilingual-cased" in result.stderr) == (2, True)

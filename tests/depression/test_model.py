@@ -139,5 +139,7 @@ def test_every_weight_of_an_ablation_gets_a_gradient(parts):
     model = network(**parts)
     with tf.GradientTape() as tape:
         windows = {"frames": features(32)["frames"].reshape(4, 8, -1), "statistics": np.eye(4, summary.PACE.stop)}
-        loss = tf.reduce_sum(model(windows, training=True) ** 2) + sum(model.losses)
+        loss = tf.reduce_sum(model(windows, training=True) ** 2) + (
+            model.auxiliary_head.take_loss() if model.settings.auxiliary_weight else 0
+        )
     assert all(np.any(gradient) for gradient in tape.gradient(loss, model.trainable_weights))

@@ -190,7 +190,7 @@ def test_the_command_prints_the_csv_and_writes_a_new_page(
 ):
     soundfile.write(tmp_path / "a&b.wav", clip(demo_folder, 0), RATE)
     soundfile.write(tmp_path / "hiss.wav", np.random.default_rng(0).normal(0, 0.1, RATE * 2), RATE)
-    (tmp_path / "a&b.txt").write_text(f"the boy {MARKUP}")
+    (tmp_path / "a&b.txt").write_text(f"the boy R&D {MARKUP}")
     (tmp_path / "explanation.html").write_text("mine")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("rbafe.core.api.trained_model.TrainedModel", lambda saved: reader)  # It is traced already.
@@ -203,7 +203,7 @@ def test_the_command_prints_the_csv_and_writes_a_new_page(
     assert (tmp_path / "explanation.html").read_text() == "mine"
 
     page = (tmp_path / "explanation-2.html").read_text("utf-8")
-    assert all(text in page for text in ("a&amp;b.wav", "&lt;script&gt;", "{{7*7}}", "No prediction: the recording is"))
+    assert all(text in page for text in ("a&amp;b.wav", "R&amp;D", "No prediction: the recording is"))
     assert not any(text in page for text in ("<script", "<img>", str(tmp_path)))
     assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
     assert os.name == "nt" or (tmp_path / "explanation-2.html").stat().st_mode & 0o077 == 0

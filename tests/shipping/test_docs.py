@@ -102,11 +102,11 @@ class StandIns:
         elif content := self._content(path, package, yaml):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-            if re.fullmatch(MEDIA, name):
+            if re.fullmatch(MEDIA, path.suffix):
                 shutil.copy(self.table.transcript.iloc[0], path.with_suffix(".txt"))
 
     def _content(self, path, package, yaml):
-        if re.fullmatch(MEDIA, path.name):
+        if re.fullmatch(MEDIA, path.suffix):
             return self.table.path.iloc[0].read_bytes()
         if path.suffix == ".csv":
             return (

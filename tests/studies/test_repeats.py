@@ -68,13 +68,13 @@ def counts(monkeypatch):
     count("decodes", reading, "open_decoder")
     count("lookups of features", cache, "cache_entry")
     count("front ends", dementia.model, "build_front_end")
-    count("hashes of weights", FrontEnd, "identity")
+    count("hashes of weights", FrontEnd, "sound_identity")
     return lambda: Counter(calls)
 
 
 # One decoding is for the audit and one for the features.
-# A recording's two entries are its features and its conditions.
-ONCE = {"decodes": 2 * RECORDINGS, "lookups of features": 2 * RECORDINGS}
+# A recording's entries are its conditions, its sound and its words.
+ONCE = {"decodes": 2 * RECORDINGS, "lookups of features": 3 * RECORDINGS, "front ends": 1, "hashes of weights": 1}
 
 
 @pytest.mark.integration
@@ -94,7 +94,7 @@ def test_fine_tuned_encoders_are_read_once_and_start_afresh(recipe, counts, tmp_
     study = replace(dementia.studies.variants(), arms=[Arm("One", {}), Arm("The same", {"patience": 9})])
     settings = {**recipe, "modality": "text", "learning_rate": 0.01}
     one, other = run_arms(study, plan(study, tmp_path / "study", dementia.settings.SPEC, **settings))
-    assert counts() == ONCE
+    assert counts() == {"decodes": 2 * RECORDINGS, "lookups of features": 2 * RECORDINGS, "front ends": 1}
     pd.testing.assert_frame_equal(one.rows, other.rows)
 
 
@@ -123,8 +123,8 @@ def test_a_second_run_leaves_no_graph_or_network_behind(tmp_path):
 
     settings = {**TINY, "epochs": 1, "attention": False, "augmentation": 0}
     job = plan(catalogue.ablation(), tmp_path, **settings)[0].job
-    inputs = load_resources(job)
-    runner.run(job, tmp_path / "first", lean=True, inputs=inputs)  # It traces the loop that all Bi-LSTMs share.
+    resources = load_resources(job)
+    runner.run(job, tmp_path / "first", lean=True, resources=resources)  # It traces the loop that all Bi-LSTMs share.
     before = alive()
-    runner.run(job, tmp_path / "second", lean=True, inputs=inputs)
+    runner.run(job, tmp_path / "second", lean=True, resources=resources)
     assert alive() == before

@@ -39,4 +39,4 @@ def sum_over_replicas(value: Tensor) -> Tensor:
     import tensorflow as tf
 
     replica = tf.distribute.get_replica_context()
-    return replica.all_reduce("SUM", value) if replica.num_replicas_in_sync > 1 else value
+    return replica.all_reduce("SUM", value) if replica and replica.num_replicas_in_sync > 1 else value

@@ -67,7 +67,8 @@ class TextEncoder(Transformer):
 
     def states(self, token_ids: Tensor, padding_mask: Tensor, training: bool = False) -> list[Tensor]:
         """transformers' `hidden_states`: the embeddings, and the output of each block."""
-        rows = ops.cast(ops.take(self.tokens, token_ids, axis=0), self.compute_dtype)
+        # Keras builds a model on the mean of several devices' batches, in which ids have become floats.
+        rows = ops.cast(ops.take(self.tokens, ops.cast(token_ids, "int32"), axis=0), self.compute_dtype)
         rows += ops.convert_to_tensor(self.positions)[: ops.shape(token_ids)[1]]
         rows = self.embedding_dropout(self.norm(rows), training=training)
         return [rows, *self.run_blocks(rows, padding_mask, training=training)]
