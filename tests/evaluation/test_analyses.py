@@ -12,6 +12,8 @@ from rbafe.core.evaluation.change import correlation, intraclass_correlation
 from rbafe.core.evaluation.intervals import measure
 from rbafe.core.model.calibration import conformal_quantile, fit_threshold
 from rbafe.core.report.run_report import write_report
+from rbafe.core.runs.job import prepare
+from rbafe.settings import SPEC
 from tests.evaluation import made_up
 from tests.evaluation.simulate import CLASSES, SCORE, table
 from tests.evaluation.simulate_analyses import adds_to_age, beyond_age, rate, tracks_change
@@ -91,3 +93,10 @@ def test_each_site_is_left_out_and_reported_in_numbers(tmp_path):
     write_report(tmp_path / "run", record, rows, job)
     saved = pd.read_csv(tmp_path / "run" / "tables" / "groups.csv").query("measure == 'AUC'")
     assert saved.low.tolist() == pytest.approx([each["results"]["auc"]["low"] for each in (north, south)], abs=1e-6)
+
+
+def test_egemaps_is_a_baseline_where_opensmile_is_installed(demo_folder):
+    pytest.importorskip("opensmile")
+    job = prepare(SPEC, SPEC.settings(dataset=str(demo_folder / "manifest.csv")))
+    rows = made_up.answered(job, np.full(len(job.targets), 0.5))
+    assert made_up.judged(job, rows)["controls"]["egemaps"]["results"]["auc"]["value"] > 0.9

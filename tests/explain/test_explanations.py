@@ -217,3 +217,11 @@ def test_a_page_overwrites_nothing(model, demo_folder, tmp_path):
     for given_path, count, message in [(saved, 1, "exists"), (saved / "b.html", 1, "cannot"), (None, 201, "at most")]:
         with pytest.raises(rbafe.InputError, match=message):
             choose_page(given_path, count)
+
+
+def test_timing_and_pitch_stand_beside_the_training_range(demo_run, demo_folder):
+    found = rbafe.load(demo_run).explain(demo_folder / "synthetic00_0.wav")
+    pitch = found.measures.set_index("measure").loc["Median pitch (Hz)"]
+    assert 80 < pitch.low < pitch["median"] < pitch.high < 300
+    assert 80 < pitch.value < 300
+    assert "Median pitch" in found._repr_html_()

@@ -123,3 +123,14 @@ def test_the_command_counts_its_runs_and_leaves_the_linear_path_out(cli, tmp_pat
     assert "3 runs, 3 still to make" in result.stderr
     assert all(words in result.stdout for words in ("Without Bi-LSTM", "synthetic", "AUC on clean speech:"))
     assert "linear_share=0.0" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.integration
+def test_the_learning_curve_tests_the_same_speakers_after_ever_fewer(cli, tmp_path):
+    done = cli(
+        "rbafe.study", "learning_curve", "--dataset", "demo", "--set", "linear_share=1", "copies=0", "--out", tmp_path
+    )
+    assert "training speakers" in done.stdout
+    table = pd.read_csv(tmp_path / "tables" / "result_by_training_speakers.csv")
+    assert table["Training speakers"].tolist() == [8, 16, 24, 32]
+    assert len({tuple(pd.read_csv(path).path) for path in tmp_path.glob("runs/*/predictions.csv")}) == 1
