@@ -42,9 +42,9 @@ def measure(bench):
     bench.command(sys.executable, "-m", "rbafe.train", "--dataset", manifest, "--out", run, "--set", "epochs=1")()
     predict = sys.executable, "-m", "rbafe.predict", run
 
-    # With no warming up, so the first round is the first prediction after training.
+    # A model's first prediction, which builds its graph, is the warm-up.
     contenders = bench.command(*predict, clips[0]), bench.command(sys.executable, "-c", "import tensorflow")
-    ours, theirs = bench.race(*contenders, rounds=3, warm_up=0)
+    ours, theirs = bench.race(*contenders, rounds=3)
     more = ours - theirs
     short = line(f"`rbafe.predict` on {CLIP_SECONDS} s, whole process", "`import tensorflow`", ours, theirs)
     yield short._replace(
