@@ -22,7 +22,9 @@ def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(names)}; all by default")
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON", help="the peers' interpreter")
-    parser.add_argument("--threads", type=int, default=os.cpu_count(), help="for each side; all cores by default")
+    parser.add_argument(
+        "--threads", type=int, default=os.process_cpu_count(), help="for each side; all cores by default"
+    )
     parser.add_argument("--rounds", type=int, help="in place of each row's own number")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(names):

@@ -56,7 +56,7 @@ class Bench:
     def __init__(self, peers_python, threads, rounds, cleanup):
         self.peers_python, self.threads, self._rounds, self._cleanup = peers_python, threads, rounds, cleanup
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        limits = dict.fromkeys(THREAD_LIMITS, str(threads))
+        limits = dict.fromkeys(THREAD_LIMITS, str(threads)) if threads < os.process_cpu_count() else {}
         self.environment = {**os.environ, **limits, "RBAFE_CACHE": str(self.folder / "cache")}
 
     def ours(self, prepare, *arguments):

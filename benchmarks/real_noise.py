@@ -64,7 +64,7 @@ def main():
     parser.add_argument("--peers", help="their interpreter; without it, the baselines are left out")
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
-    with open_bench(options.peers, os.cpu_count()) as bench:
+    with open_bench(options.peers, os.process_cpu_count()) as bench:
         table = with_noise(options.manifest, options.noises, bench.folder)
         listing, theirs = bench.folder / "manifest.csv", bench.folder / "answers.csv"
         table.to_csv(listing, index=False)

@@ -90,6 +90,10 @@ class RbafeSettings(TextSettings):
         return super().probe_only or not self.uses_audio
 
     @property
+    def has_small_network(self) -> bool:
+        return self.bin_stride is None and max(self.filters, self.units) <= 64
+
+    @property
     def gains_from_bfloat16(self) -> bool:
         return self.filters >= 64 and self.bin_stride is not None
 

@@ -4,7 +4,6 @@ Both sides load the same checkpoints and take the same batches of cached feature
 $RBAFE_SHARED/accent.
 """
 
-import itertools
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -18,8 +17,6 @@ from rbafe.core.backend.devices import device_and_precision
 # This ViT has the very layers of DeiT-base, whose own checkpoint transformers reads only through timm.
 ENCODERS = "google-bert/bert-base-uncased", "google/vit-base-patch16-224"
 MANIFEST = SHARED / "accent" / "manifest.csv"
-PADDINGS = {"max_length": "text padded to 512", "longest": "text padded to the batch's longest"}
-PAPERS_STACK = "float32", "max_length"
 
 
 @cache
@@ -71,20 +68,19 @@ def our_epoch(folder):
 
 def measure(bench):
     precision, train, validation = bench.call(write_batches, bench.folder)
-    halved = precision == "mixed_bfloat16"  # Where the processor lacks it, PyTorch takes minutes over a step.
-    stacks = list(itertools.product(["float32", "bfloat16"] if halved else ["float32"], PADDINGS))
+    halved = precision == "mixed_bfloat16"
 
     def race(work, ours, count, validation, **rounds):
-        peers = [bench.peer("dementia_torch:training", ENCODERS, train, validation, count, *each) for each in stacks]
-        our_seconds, *theirs = bench.race(ours, *peers, **rounds)
-        for (dtype, padding), seconds in zip(stacks, theirs, strict=True):
-            name, target = f"PyTorch in {dtype}, {PADDINGS[padding]}", "2" if (dtype, padding) == PAPERS_STACK else ""
-            yield line(f"{work}, in {precision}", name, our_seconds, seconds, target)
+        dtype = "bfloat16" if halved else "float32"
+        peer = bench.peer("dementia_torch:training", ENCODERS, train, validation, count, dtype, "longest")
+        return line(
+            f"{work}, in {precision}", "PyTorch, padded to the batch's longest", *bench.race(ours, peer, **rounds), "2"
+        )
 
     epoch = f"Dementia, first epoch of {len(train)} steps, with tracing and validation"
-    yield from race(epoch, bench.ours(our_epoch, bench.folder), len(train), validation, rounds=1, warm_up=0)
+    yield race(epoch, bench.ours(our_epoch, bench.folder), len(train), validation, rounds=1, warm_up=0)
     step = bench.ours(our_steps, "auto")
-    yield from race("Dementia step", step, 1, (), rounds=5)
+    yield race("Dementia step", step, 1, (), rounds=5)
     if halved:
         times = bench.race(step, bench.ours(our_steps, "float32"), rounds=5)
         yield line(f"Dementia step, in {precision}", "Ours in float32", *times)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from benchmarks.bench import line
 
-STEPS = 120, 12  # a small part of the accent set, and ten times as much
+STEPS = 60, 6  # a small part of the accent set, and ten times as much
 PEERS = {"praat": ("A Parselmouth script", "1.8"), "opensmile": ("openSMILE's eGeMAPS", "")}
 
 

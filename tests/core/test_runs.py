@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from threading import get_ident
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ import pytest
 import rbafe
 from rbafe.core.config.loading import resolve_settings
 from rbafe.core.runs.job import prepare
+from rbafe.core.training import cross_validation
+from rbafe.core.training.folds import FoldRunner
 from rbafe.core.utils.disk_cache import CacheEntry
 from rbafe.core.workflows.train import run
 from rbafe.settings import SPEC, RbafeSettings
@@ -74,7 +77,8 @@ def test_probabilities_are_calibrated_given_enough_validation_speakers(table, tm
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.integration
-def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
+def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path, monkeypatch):
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", str(os.process_cpu_count()))  # as in this process
     settings = {**TINY, "folds": 2, "epochs": 12, "patience": 12, "refit_epochs": 12}
     table = table.drop(columns="split")
     _, expected = train(table, tmp_path, lean=True, **settings)
@@ -135,3 +139,15 @@ def test_a_second_run_with_another_setting_computes_no_features_or_baselines(tab
     assert second["controls"]["feature_statistics"]["results"] == first["controls"]["feature_statistics"]["results"]
     assert second["folds"][0]["threshold"] > 0
     assert not second["folds"][0]["history"]
+
+
+@pytest.mark.integration
+def test_folds_side_by_side_give_what_they_give_in_turn(table, tmp_path, monkeypatch):
+    table, threads, real = table.drop(columns="split"), set(), FoldRunner.run
+    _, in_turn = train(table, tmp_path / "in turn", lean=True, folds=3)
+    monkeypatch.setattr(cross_validation, "LEAST_SHARED_STEPS", 1)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 2)
+    monkeypatch.setattr(FoldRunner, "run", lambda *given, **named: threads.add(get_ident()) or real(*given, **named))
+    _, together = train(table, tmp_path / "together", lean=True, folds=3)
+    assert len(threads) == 2
+    pd.testing.assert_frame_equal(together, in_turn)

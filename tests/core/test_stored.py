@@ -13,7 +13,7 @@ import rbafe
 from rbafe.core.config.loading import resolve_settings
 from rbafe.core.evaluation.stored import read_predictions
 from rbafe.core.runs.job import prepare
-from rbafe.core.training.folds import new_fold_runner
+from rbafe.core.training.cross_validation import new_fold_runner
 from rbafe.core.training.resources import load_resources
 from rbafe.core.workflows.tuning.space import read_space
 from rbafe.settings import SPEC

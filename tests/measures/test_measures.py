@@ -10,7 +10,9 @@ from scipy import ndimage
 from scipy.stats import spearmanr
 
 import rbafe
+from rbafe.core.audio.decoder import open_decoder
 from rbafe.core.audio.synthetic import RATE, synthetic_voice
+from rbafe.core.data.recording import Source
 from rbafe.core.measures.timing import measure_timing
 from rbafe.core.measures.words import word_measures
 from tests.corpora.makers import write
@@ -103,3 +105,9 @@ def test_speech_rate_follows_the_transcripts_syllables(shared):
     from benchmarks.speech_rate import rates
 
     assert spearmanr(*rates(pd.read_csv(shared / "accent" / "manifest.csv")[:30], shared / "accent")).statistic > 0.7
+
+
+def test_opus_is_measured_at_the_rate_that_it_was_recorded_at(tmp_path):
+    soundfile.write(tmp_path / "a.ogg", with_pauses([]), RATE, subtype="OPUS")
+    with open_decoder(Source(tmp_path / "a.ogg")) as decoder:
+        assert (decoder.sample_rate, decoder.recorded_rate) == (48000, RATE)

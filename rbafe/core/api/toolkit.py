@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rbafe.core.api.check import Check
+from rbafe.core.backend.devices import keep_ops_on_few_cores
 from rbafe.core.backend.startup import import_keras, preserve_global_state
 from rbafe.core.config.loading import to_yaml, validate_settings
 from rbafe.core.config.model_spec import ModelSpec
@@ -45,6 +46,7 @@ class Toolkit:
 
     spec: ModelSpec
     start: Callable[[], None] = import_keras
+    owns_process: bool = False  # and so may choose how TensorFlow uses the cores
 
     def prepare(
         self,
@@ -159,6 +161,8 @@ class Toolkit:
                 job = prepare(self.spec, resolved)
             job = replace(job, settings=settings_with_table(folder, dataset, job.settings, save=True))
             self.start()
+            if self.owns_process and job.settings.has_small_network:
+                keep_ops_on_few_cores()
             from rbafe.core.api.result import Result
             from rbafe.core.workflows.train import run
 

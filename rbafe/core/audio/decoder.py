@@ -110,6 +110,13 @@ class Decoder:
         if stated > MAX_HOURS * 3600:
             raise AudioError(TOO_LONG)
 
+    @property
+    def recorded_rate(self) -> int:
+        """Opus always decodes at 48 kHz. Its header has the rate of what was encoded, or 0 (RFC 7845, 5.1)."""
+        header = self._stream.codec_context.extradata or b""
+        stated = int.from_bytes(header[12:16], "little") if header.startswith(b"OpusHead") else 0
+        return stated if MIN_SAMPLE_RATE <= stated < self.sample_rate else self.sample_rate
+
     def blocks(self, skip: float = 0.0) -> Iterator[tuple[float, int, np.ndarray]]:
         """Yield (start in seconds, sample rate, float32 samples as (channels, n)), from `skip` seconds or earlier.
 

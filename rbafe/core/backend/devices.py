@@ -2,11 +2,12 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from rbafe.core.config.settings import Settings
-from rbafe.core.utils.progress import log
+from rbafe.core.utils.progress import MOST_THREADS, log
 
 # By the least compute capability. bfloat16 needs no loss scaling, which slowed the dementia model below float32.
 GPU_PRECISIONS = {(8, 0): "mixed_bfloat16", (7, 0): "mixed_float16", (0, 0): "float32"}
@@ -29,6 +30,21 @@ def device_and_precision(settings: Settings) -> tuple[str, str]:
         device = f"CPU ({os.process_cpu_count()} cores)"
         best = "mixed_bfloat16" if settings.gains_from_bfloat16 and cpu_has_bfloat16() else "float32"
     return f"{count} x {device}" if count > 1 else device, best if settings.precision == "auto" else settings.precision
+
+
+def uses_cpu() -> bool:
+    import tensorflow as tf
+
+    return not tf.config.get_visible_devices("GPU")
+
+
+def keep_ops_on_few_cores() -> None:
+    """For a command whose threads each take a recording or a fold, with ops too small to be worth splitting."""
+    import tensorflow as tf
+
+    if "TF_NUM_INTRAOP_THREADS" not in os.environ:
+        with suppress(RuntimeError):  # TensorFlow has already started.
+            tf.config.threading.set_intra_op_parallelism_threads(max((os.process_cpu_count() or 1) // MOST_THREADS, 1))
 
 
 def unseen_gpu() -> str | None:

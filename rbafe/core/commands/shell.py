@@ -72,7 +72,7 @@ def _toolkit(package: str) -> "Toolkit":
     from rbafe.core.backend.startup import import_keras_quietly
     from rbafe.core.config.model_spec import load_spec
 
-    return Toolkit(load_spec(package), import_keras_quietly)
+    return Toolkit(load_spec(package), import_keras_quietly, owns_process=True)
 
 
 def _settings(toolkit: "Toolkit", assignments: list[str]) -> dict[str, Any]:

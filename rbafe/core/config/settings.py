@@ -150,6 +150,11 @@ class Settings(DataSettings):
         return self.without_folders().model_dump(mode="json", exclude={"dataset", "data", "init"})
 
     @property
+    def has_small_network(self) -> bool:
+        """Its ops are too small to share among cores."""
+        return False
+
+    @property
     def gains_from_bfloat16(self) -> bool:
         """On a CPU, only a network that spends its time in large products does."""
         return False

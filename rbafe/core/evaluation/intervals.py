@@ -6,6 +6,7 @@ seeds. They give {metric: estimate}, where an estimate holds `value`, `low` and 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -141,6 +142,7 @@ def _units(rows: pd.DataFrame, task: Task, per: Unit, vote: bool) -> pd.DataFram
     return per_session(held_out_rows(rows), task, vote=vote) if per == "session" else held_out_rows(rows)
 
 
+@lru_cache(maxsize=4)
 def _draws(count: int, resamples: int, stream: int) -> np.ndarray:
     """(1 + resamples, count): how often each is drawn. The first row is the sample itself."""
     drawn = np.random.default_rng(stream).multinomial(count, np.full(count, 1 / count), resamples)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rbafe.core.audio.decoder import open_decoder
 from rbafe.core.audio.probing import fingerprint
 from rbafe.core.audio.reading import read_source
 from rbafe.core.data.recording import Source
@@ -37,9 +38,15 @@ def is_installed() -> bool:
     return importlib.util.find_spec("parselmouth") is not None
 
 
-def cached_voice_measures(source: Source, sample_rate: int) -> dict[str, float]:
-    key = "voice", VERSION, importlib.metadata.version("praat-parselmouth"), fingerprint(source)
-    return disk_cached(key, lambda: voice_measures(read_source(source, sample_rate), sample_rate))
+def cached_voice_measures(source: Source) -> dict[str, float]:
+    def measure() -> dict[str, float]:
+        with open_decoder(source) as decoder:
+            rate = decoder.recorded_rate
+        return voice_measures(read_source(source, rate), rate)
+
+    return disk_cached(
+        ("voice", VERSION, importlib.metadata.version("praat-parselmouth"), fingerprint(source)), measure
+    )
 
 
 def voice_measures(signal: np.ndarray, sample_rate: int) -> dict[str, float]:

@@ -3,9 +3,10 @@
 import json
 import random
 import shutil
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,13 @@ from rbafe.core.model.front_end import FrontEnd
 from rbafe.core.model.network import Network
 from rbafe.core.model.scorer import Scorer
 from rbafe.core.runs.feature_cache import Features, is_of_text
-from rbafe.core.runs.job import Job
-from rbafe.core.runs.warm_start import require_same_model
 from rbafe.core.training.checkpoints import History, best_epoch, copy_variables, load_variables, save_variables
 from rbafe.core.training.held_out import HeldOut, HeldOutFit, telling_recordings
-from rbafe.core.training.resources import Resources
 from rbafe.core.training.trainer import Trainer
 from rbafe.core.utils.files import write_text
 from rbafe.core.utils.progress import log
 
+_BUILDING = threading.Lock()  # New layers draw their seeds from `random`, which threads share.
 MODALITIES = ("voice", "words")
 AfterFold = Callable[["FoldRunner", Fold], dict[str, Any]]
 
@@ -42,6 +41,7 @@ class FoldRunner:
     precision: str
     folder: Path
     trained: Network | None = None  # to start from
+    stop: threading.Event = field(default_factory=threading.Event)  # for a runner that no signal reaches
 
     def run(
         self,
@@ -87,8 +87,7 @@ class FoldRunner:
             return record | fit.apply() | _held_out_record(fit, positions)
 
         trainer = self._trainer
-        random.seed(seed)  # New layers draw their seeds from it.
-        trainer.start_from(self._build("float32"))
+        trainer.start_from(self._build("float32", seed))
         if self.trained:
             trainer.network.inherit(self.trained)
         probe = trainer.network.fit_linear_probe(known, self.trained) if network.linear_path else None
@@ -133,7 +132,7 @@ class FoldRunner:
         return found
 
     def _fit(self, train: Examples, validation: Examples | None, **run: Any) -> History:
-        history = self._trainer.fit(train.with_copies()[0], validation, **run)
+        history = self._trainer.fit(train.with_copies()[0], validation, stop=self.stop, **run)
         copy_variables(self._trainer.network, self.network)
         self.network.reestimate(train)
         if self.network.settings.calibrate and not self.network.task.classes:
@@ -148,8 +147,10 @@ class FoldRunner:
     def _answers(self, examples: Examples) -> dict[str, np.ndarray]:
         return predict_entries(self.answer, examples.entries)
 
-    def _build(self, precision: str) -> Network:
-        with dtype_policy(precision):
+    def _build(self, precision: str, seed: int | None = None) -> Network:
+        with _BUILDING, dtype_policy(precision):
+            if seed is not None:
+                random.seed(seed)
             return self.build_network()
 
     @cached_property
@@ -172,34 +173,3 @@ class FoldRunner:
 
 def _held_out_record(fit: HeldOutFit, positions: np.ndarray) -> dict[str, Any]:
     return {"held_out": {"positions": positions[fit.answers.positions].tolist(), "answers": fit.final().tolist()}}
-
-
-def new_fold_runner(job: Job, precision: str, state: Path, resources: Resources) -> FoldRunner:
-    if job.warm_start:
-        require_same_model(
-            job.warm_start.saved, job.settings
-        )  # A study or a search changes settings after the job is made.
-    examples = replace(resources.features.examples, targets=job.targets)  # A search hides some.
-    return FoldRunner(
-        resources.front_end, partial(resources.build_network, job), examples, precision, state, resources.trained
-    )
-
-
-def train_folds(
-    job: Job, precision: str, state: Path, resources: Resources, *, keep: bool, after_fold: AfterFold | None = None
-) -> tuple[list[dict[str, Any]], list[Network]]:
-    """Each fold's record and, if they are to be kept, the networks of the first seed."""
-    folds = job.plan.folds
-    recipes = job.fold_settings or (job.settings,) * len(folds)
-    runner_for = lru_cache(1)(
-        lambda recipe: new_fold_runner(replace(job, settings=recipe), precision, state, resources)
-    )
-    kept = [number for number, fold in enumerate(folds) if keep and fold.seed == job.settings.seed]
-    records = []
-    for number, fold in enumerate(folds):
-        title = f"Model {number + 1} of {len(folds)} (fold {fold.name}, seed {fold.seed})"
-        runner = runner_for(recipes[number])
-        records.append(
-            runner.run(number, fold, job.plan.unlabelled, keep=number in kept, title=title, after_fold=after_fold)
-        )
-    return records, [runner_for(recipes[number]).saved_network(number) for number in kept]

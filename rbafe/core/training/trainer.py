@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from threading import Event, Lock
 from typing import Self
 
 import keras
@@ -17,6 +19,9 @@ from rbafe.core.training.batches import Batches
 from rbafe.core.training.checkpoints import CheckpointManager, History, best_epoch, copy_variables
 from rbafe.core.training.optimizers import RootMeanSquaredError, optimizer_for
 from rbafe.core.utils.errors import DivergedError
+
+# Networks share the Bi-LSTM's traced loop, whose gradient TensorFlow cannot build for two threads at once.
+_FIRST_STEP = Lock()
 
 
 class Trainer:
@@ -48,7 +53,16 @@ class Trainer:
         for variable, start in zip(self.network.optimizer.variables, self._optimizer_start, strict=True):
             variable.assign(ops.full(variable.shape, start, variable.dtype))
 
-    def fit(self, train: Examples, validation: Examples | None, *, seed: int, folder: Path, title: str) -> History:
+    def fit(
+        self,
+        train: Examples,
+        validation: Examples | None,
+        *,
+        seed: int,
+        folder: Path,
+        title: str,
+        stop: Event | None = None,
+    ) -> History:
         """Go on from the checkpoint in `folder`, if there is one, and end with the best epoch's weights.
 
         With no `validation` it is the refit, which runs for `refit_epochs`.
@@ -75,9 +89,19 @@ class Trainer:
             bar.set_postfix(losses)
             network.stop_training = finished()
 
+        def end_step(step: int, logs: dict[str, float]) -> None:
+            first_step.close()
+            if stop and stop.is_set():
+                raise KeyboardInterrupt
+            bar.update()
+
         if not finished():
             total, done = epochs * batches.steps, len(history) * batches.steps
-            with tqdm(desc=title, total=total, initial=done, disable=None, leave=False) as bar:
+            with (
+                tqdm(desc=title, total=total, initial=done, disable=None, leave=False) as bar,
+                ExitStack() as first_step,
+            ):
+                first_step.enter_context(_FIRST_STEP)
                 network.fit(
                     batches.dataset(range(len(history), epochs)),
                     initial_epoch=len(history),
@@ -88,7 +112,7 @@ class Trainer:
                     callbacks=[
                         keras.callbacks.LearningRateScheduler(lambda epoch, _: self.learning_rate(epoch, epochs)),
                         keras.callbacks.LambdaCallback(on_epoch_end=end_epoch),
-                        keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: bar.update()),
+                        keras.callbacks.LambdaCallback(on_train_batch_end=end_step),
                     ],
                 )
         if not best_epoch(history, network):

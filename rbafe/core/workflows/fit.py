@@ -18,8 +18,8 @@ from rbafe.core.model.scorer import Scorer
 from rbafe.core.runs.feature_cache import Features
 from rbafe.core.runs.job import Job
 from rbafe.core.text.words import read_all_words
+from rbafe.core.training.cross_validation import train_folds
 from rbafe.core.training.extraction import Extractor
-from rbafe.core.training.folds import train_folds
 from rbafe.core.training.resources import load_resources
 from rbafe.core.utils.progress import map_in_threads
 

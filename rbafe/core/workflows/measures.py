@@ -77,8 +77,7 @@ def _voices(recordings: Sequence[Recording], info: Sequence[AudioInfo]) -> Itera
     workers = min(joblib.cpu_count(), len(recordings)) if sum(each.seconds for each in info) > WORTH_PROCESSES else 1
     attempt = joblib.delayed(_attempt)
     return joblib.Parallel(workers, return_as="generator", pre_dispatch="all", batch_size=1)(
-        attempt(voice.cached_voice_measures, each.audio, own.sample_rate)
-        for each, own in zip(recordings, info, strict=True)
+        attempt(voice.cached_voice_measures, each.audio) for each in recordings
     )
 
 

@@ -23,7 +23,8 @@ from rbafe.core.report.page import remove_page
 from rbafe.core.report.run_report import write_report
 from rbafe.core.runs import folder as run_folder
 from rbafe.core.runs.job import Job
-from rbafe.core.training.folds import MODALITIES, AfterFold, train_folds
+from rbafe.core.training.cross_validation import train_folds
+from rbafe.core.training.folds import MODALITIES, AfterFold
 from rbafe.core.training.resources import Resources, load_resources
 from rbafe.core.utils.files import atomic_write
 from rbafe.core.utils.progress import log

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from rbafe.core.backend.devices import uses_cpu
 from rbafe.core.backend.loops import Tensor
 from rbafe.layers.fast.convolutions import fourier, winograd
 
@@ -12,11 +13,7 @@ WIDE, SHORT_SIDES = 64, {32, 64}  # The transforms' cost grows with the sides, a
 
 
 def on_tensorflow_cpu() -> bool:
-    if keras.backend.backend() != "tensorflow":
-        return False
-    import tensorflow as tf
-
-    return not tf.config.get_visible_devices("GPU")
+    return keras.backend.backend() == "tensorflow" and uses_cpu()
 
 
 def train(tcnn: Any, segments: Tensor) -> Tensor:
