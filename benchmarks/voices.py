@@ -8,7 +8,7 @@ import numpy as np
 from rbafe.core.audio import synthetic
 from rbafe.core.audio.reading import resample
 
-CODECS = {".wav": "pcm_s16le", ".mp3": "mp3", ".mp4": "aac"}
+CODECS = {".wav": "pcm_s16le", ".mp3": "mp3"}
 
 
 def speech(seconds, rate, seed=0):

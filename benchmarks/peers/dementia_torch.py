@@ -154,13 +154,13 @@ def _pretrained(bert, deit):
     return Trainer(*(AutoModel.from_pretrained(name, add_pooling_layer=False) for name in (bert, deit)))
 
 
-def training(encoders, train_paths, validation_paths, count, precision, padding):
-    """Takes the next `count` steps, then validates. `padding` is "max_length" or "longest", as for a tokenizer."""
+def training(encoders, train_paths, validation_paths, count, precision):
+    """Takes the next `count` steps, then validates. Text is padded to each batch's longest."""
     trainer, dtype = _pretrained(*encoders), getattr(torch, precision)
 
     def read(path):
         batch = dict(np.load(path))
-        length = TOKENS if padding == "max_length" else batch["mask"].sum(axis=1).max()
+        length = batch["mask"].sum(axis=1).max()
         return batch | {name: batch[name][:, :length] for name in ("text", "mask")}
 
     train, validation = itertools.cycle(map(read, train_paths)), list(map(read, validation_paths))

@@ -72,7 +72,7 @@ def measure(bench):
 
     def race(work, ours, count, validation, **rounds):
         dtype = "bfloat16" if halved else "float32"
-        peer = bench.peer("dementia_torch:training", ENCODERS, train, validation, count, dtype, "longest")
+        peer = bench.peer("dementia_torch:training", ENCODERS, train, validation, count, dtype)
         return line(
             f"{work}, in {precision}", "PyTorch, padded to the batch's longest", *bench.race(ours, peer, **rounds), "2"
         )

@@ -5,10 +5,13 @@ import re
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from keras import ops
 
 from rbafe.core.audio.synthetic import synthetic_voice
 from rbafe.core.pretrained.speech import load_speech_encoder
+from rbafe.core.pretrained.transformer import RANDOM_SHAPE, fill_randomly
+from rbafe.core.pretrained.wav2vec2 import Wav2Vec2Encoder
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 48}
 SMALL |= {"conv_dim": [16] * 7, "num_conv_pos_embeddings": 32, "num_conv_pos_embedding_groups": 4}
@@ -54,3 +57,17 @@ def test_every_state_is_that_of_transformers(kind, layout, tmp_path):
 def test_the_trained_base_model_matches_too():
     name = "facebook/wav2vec2-base-960h"
     assert gap(name, pytest.importorskip("transformers").AutoModel.from_pretrained(name), 0.33) < 1e-3
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_both_layouts_run_in_a_graph_for_any_length(large):
+    """It needs no PyTorch, so that the default tests run this encoder too."""
+    layout = dict.fromkeys(["layer_norms", "normalize_first", "projection_norm", "complete", "standardise"], large)
+    positions = {"position_taps": 8, "position_groups": 2, "buckets": 8 * large, "max_distance": 20}
+    encoder = Wav2Vec2Encoder(convolutions=[(8, 400, 160), (8, 2, 2)], **layout, **positions, **RANDOM_SHAPE)
+    fill_randomly(encoder)
+    graph = tf.function(lambda samples: encoder(samples), input_signature=[tf.TensorSpec([None])], autograph=False)
+    for seconds in (1, 3):
+        states = np.array(graph(SIGNAL[: seconds * 16000]))
+        assert states.shape == (2, 50 * seconds - 1, 32)
+        assert states.std(axis=1).min() > 0

@@ -102,12 +102,13 @@ class Wav2Vec2Encoder(SpeechEncoder):
         rows = self._convolved(samples[:, None])
         rows = self.projection(self.feature_norm(rows) if self.feature_norm else rows)
         rows += ops.gelu(self._positions(rows), approximate=False)
-        states = [(rows if self.normalize_first else self.norm(rows))[None]]
+        states = [rows[None] if self.normalize_first else self.norm(rows[None])]
         bias = position_bias(self.relative_bias, ops.shape(rows)[0], self.max_distance) if self.buckets else None
         for block in self.blocks:
             states.append(block(states[-1], bias))
-        states = [state[0] for state in states]
-        return [*states[:-1], self.norm(states[-1])] if self.normalize_first and self.complete else states
+        if self.normalize_first and self.complete:
+            states[-1] = self.norm(states[-1])
+        return [state[0] for state in states]
 
     def _convolved(self, rows: Tensor) -> Tensor:
         for number, (_, taps, stride) in enumerate(self.convolutions):
