@@ -109,9 +109,7 @@ class Bench:
 
     @cached_property
     def _peer_worker(self):
-        """Programs installed in the peers' environment are found, as if it were activated."""
-        path = os.pathsep.join([str(Path(self.peers_python).parent), *os.get_exec_path()])
-        return self._cleanup.enter_context(closing(Worker(self.peers_python, self.environment | {"PATH": path})))
+        return self._cleanup.enter_context(closing(Worker(self.peers_python, self.environment)))
 
 
 @contextmanager
