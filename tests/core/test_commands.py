@@ -53,6 +53,7 @@ def test_mistakes_get_a_message_and_leave_nothing_behind(light, tmp_path, argume
 
 
 @pytest.mark.parametrize("package", ["rbafe", "dementia"])
+@pytest.mark.integration
 def test_check_passes_the_demo_and_writes_a_manifest_that_passes_too(light, package):
     assert "synthetic" in light(f"{package}.check", "--dataset", "demo", "--manifest", "out.csv").stdout
     again = light(f"{package}.check", "--dataset", "out.csv")

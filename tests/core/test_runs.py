@@ -40,6 +40,7 @@ def train(table, folder, *, lean=False, **settings):
     return run(job, folder / "run", lean=lean), pd.read_csv(folder / "run" / "predictions.csv")
 
 
+@pytest.mark.integration
 def test_three_classes_cross_validated_with_unlabelled_test_rows(table, tmp_path):
     table["label"] = pd.cut(table.score, [-1, 6, 17, 24], labels=["low", "middle", "high"]).where(
         table.split == "train"

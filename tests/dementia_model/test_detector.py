@@ -81,6 +81,7 @@ def test_each_variant_learns_from_either_modality(trained, variant, carrier):
     assert trained[variant][1][carrier] >= 0.9
 
 
+@pytest.mark.integration
 def test_each_variant_reloads_in_a_new_process(trained, tmp_path):
     inputs, _ = toy(4)
     np.savez(tmp_path / "inputs.npz", **inputs)

@@ -70,6 +70,7 @@ def test_outputs_match_transformers(saved, name):
     np.testing.assert_allclose(our_outputs(folder, text="Bert" in name), expected, atol=5e-5)
 
 
+@pytest.mark.integration
 def test_outputs_match_after_a_reload_in_a_new_process_with_no_network(saved, tmp_path):
     (text_folder, text), (image_folder, image) = list(saved.values())[:2]
     ids, mask, images = (

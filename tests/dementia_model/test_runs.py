@@ -86,6 +86,7 @@ def test_the_demo_learns_and_its_report_holds_no_words(demo):
     assert not any("cookie" in (demo / name).read_text("utf-8") for name in ("report.html", "metrics.json"))
 
 
+@pytest.mark.integration
 def test_training_starts_the_references_among_the_images_rows(tmp_path):
     def likeness(runner, fold):
         rows = runner.network.detector.project_image(runner.network.sample(runner.examples.at(fold.test), 4)["image"])

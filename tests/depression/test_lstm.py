@@ -55,7 +55,6 @@ def test_it_follows_equation_14_and_carries_thresholds_in_training_only(layer):
     np.testing.assert_allclose(layer.thresholds.numpy(), [forward_end.mean(0), backward_end.mean(0)], atol=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore:Layer .*LSTM.* was passed an input with a mask")  # of Keras's own, which heeds it
 @pytest.mark.parametrize("mask", [None, MASK])
 def test_sigmoid_gates_equal_keras_forward_and_backward(mask):
     theirs = keras.layers.Bidirectional(keras.layers.LSTM(8, return_sequences=True), merge_mode="sum")
@@ -159,6 +158,7 @@ def test_thresholds_stay_in_float32_under_a_mixed_policy(policy):
     assert 0 < 0.8 - layer.thresholds.numpy().mean() < 0.02
 
 
+@pytest.mark.integration
 def test_both_layers_load_in_a_new_process(tmp_path):
     model = keras.Sequential(
         [

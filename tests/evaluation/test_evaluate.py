@@ -117,6 +117,7 @@ def test_a_run_on_its_own_corpus_gives_its_own_test_predictions(cli, demo_run, t
         assert refused.returncode == 2 and message in refused.stderr and "tensorflow" not in refused.stderr
 
 
+@pytest.mark.integration
 def test_classes_against_a_score_give_ranks_alone(cli, demo_run, tmp_path):
     result = cli("rbafe.evaluate", demo_run, "--dataset", "demo", "--target", "score", "--out", tmp_path)
     assert result.returncode == 0, result.stderr

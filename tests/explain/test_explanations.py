@@ -219,6 +219,7 @@ def test_a_page_overwrites_nothing(model, demo_folder, tmp_path):
             choose_page(given_path, count)
 
 
+@pytest.mark.integration
 def test_timing_and_pitch_stand_beside_the_training_range(demo_run, demo_folder):
     found = rbafe.load(demo_run).explain(demo_folder / "synthetic00_0.wav")
     pitch = found.measures.set_index("measure").loc["Median pitch (Hz)"]

@@ -31,6 +31,7 @@ def essays(tmp_path_factory):
     [(rbafe, {}), (dementia, {"fine_tune": False, "linear_share": 0.9, "epochs": 1, "width": 8, "batch_size": 16})],
     ids=["rbafe", "dementia"],
 )
+@pytest.mark.integration
 def test_words_alone_train_predict_explain_and_export(package, settings, essays, tmp_path):
     result = package.train(essays / "m.csv", out=tmp_path / "run", test_share=0.4, **READER, **settings)
     assert result.record["verdict"]["beats_chance"]

@@ -78,6 +78,7 @@ def test_only_what_is_learnt_from_is_copied(trained):
         assert (borrower["speech_0"] != lender["speech_0"]).any()
 
 
+@pytest.mark.integration
 def test_a_run_starts_from_another_and_remembers_whom_that_heard(trained, clinics, tmp_path):
     chosen = {"dataset": str(clinics[1]), "init": str(trained), "learning_rate": 1e-9, "ensemble": 1, "copies": 0}
     record = run(prepare(SPEC, run_settings(SPEC, None, chosen)), tmp_path)
