@@ -21,11 +21,11 @@ from rbafe.settings import SPEC
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.mark.parametrize("recipe", ["", "-pretrained"])
+@pytest.mark.parametrize("recipe", ["-1", "-pretrained-1", "-pretrained-2"])
 @pytest.mark.parametrize("package", [rbafe, dementia])
-def test_format_1(package, recipe, tmp_path):
+def test_each_format_of_model(package, recipe, tmp_path):
     """Tiny models trained on the synthetic demo, each with one of its test recordings."""
-    with zipfile.ZipFile(STORED / f"{package.__name__}{recipe}-1.zip") as archive:
+    with zipfile.ZipFile(STORED / f"{package.__name__}{recipe}.zip") as archive:
         archive.extractall(tmp_path)
     rows, task = read_predictions(tmp_path)
     assert (len(rows), task.classes) == (32, ("0", "1"))
