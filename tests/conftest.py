@@ -14,6 +14,7 @@ from rbafe.core.config.settings import DataSettings
 from rbafe.core.corpora.demo import load_demo
 
 os.environ.update(ENVIRONMENT)  # As in the commands, so that results here equal theirs to the last bit.
+os.environ["TF_NUM_INTRAOP_THREADS"] = "1"  # Likewise, since a command may choose its own number.
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")

@@ -171,3 +171,13 @@ def test_training_on_two_devices():
 @pytest.mark.integration
 def test_both_networks_learn_on_jax(cli):
     assert cli("tests.core.on_jax", env=os.environ | {"KERAS_BACKEND": "jax"}).returncode == 0
+
+
+@pytest.mark.parametrize(("cores", "given", "expected"), [(2, None, [1]), (16, None, [4]), (16, "8", [])])
+def test_a_command_keeps_small_ops_on_few_cores_unless_told_otherwise(monkeypatch, cores, given, expected):
+    chosen = []
+    monkeypatch.setattr(os, "environ", {"TF_NUM_INTRAOP_THREADS": given} if given else {})
+    monkeypatch.setattr(os, "process_cpu_count", lambda: cores)
+    monkeypatch.setattr(tf.config.threading, "set_intra_op_parallelism_threads", chosen.append)
+    devices.keep_ops_on_few_cores()
+    assert chosen == expected

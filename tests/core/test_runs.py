@@ -78,8 +78,7 @@ def test_probabilities_are_calibrated_given_enough_validation_speakers(table, tm
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.integration
-def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path, monkeypatch):
-    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", str(os.process_cpu_count()))  # as in this process
+def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
     settings = {**TINY, "folds": 2, "epochs": 12, "patience": 12, "refit_epochs": 12}
     table = table.drop(columns="split")
     _, expected = train(table, tmp_path, lean=True, **settings)
