@@ -111,6 +111,7 @@ def test_a_killed_run_resumes_to_the_same_result(cli, table, tmp_path):
     ]
 
 
+@pytest.mark.integration
 def test_avec2014_headlines_unheard_speakers_beside_the_challenge_protocol(tmp_path):
     visits = {
         "train": {"901_1": 4, "901_2": 10, "902_1": 30, "903_1": 20, "904_1": 1},

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from rbafe.core.corpora.load import CORPUS_NAMES
+from rbafe.core.corpora.load import CORPUS_NAMES, load_corpus
+from rbafe.core.text.words import read_all_words
 from rbafe.core.utils.errors import InputError
 from rbafe.core.utils.spreadsheet import to_csv
+from rbafe.settings import RbafeSettings
 from tests.corpora.makers import by_session, check, cut, encoded, load, pack, said, sound, wav, workbook, write
 
 
@@ -243,3 +245,9 @@ def test_androids(tmp_path, fold_file):
     reading = load("androids", tmp_path, subset="reading").recordings
     assert [(each.fold, each.audio.turns) for each in reading] == [("2", None), ("1", None)]
     assert [each.fold for each in load("androids", tmp_path, subset="both").recordings] == [None] * 4
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_daic_woz_brings_the_participants_words(tmp_path, packed):
+    settings = RbafeSettings(dataset="daic_woz", data=str(daic_woz(tmp_path, packed)), modality="both")
+    assert {words.text for words in read_all_words(load_corpus(settings).recordings, settings)} == {"i wear scrubs"}

@@ -16,6 +16,8 @@ from rbafe.model import build_front_end
 from rbafe.settings import SPEC
 from tests.core.test_runs import TINY
 
+pytestmark = pytest.mark.integration
+
 QUICK = {"config": "pretrained", "speech_encoder": "random", "copies": 1, "epochs": 1}
 
 
@@ -54,7 +56,6 @@ def test_an_ensemble_on_a_speech_encoder_predicts_as_it_was_tested(trained, clin
     assert np.ptp(first["layer_shares"]) > 0
 
 
-@pytest.mark.integration
 def test_the_detector_listens_through_a_speech_encoder(clinics, tmp_path):
     dementia.train(clinics[0], out=tmp_path, text_encoder="random", tokens=32, width=8, **QUICK)
     assert_predicts_as_tested(dementia, tmp_path, clinics[0])
@@ -78,7 +79,6 @@ def test_only_what_is_learnt_from_is_copied(trained):
         assert (borrower["speech_0"] != lender["speech_0"]).any()
 
 
-@pytest.mark.integration
 def test_a_run_starts_from_another_and_remembers_whom_that_heard(trained, clinics, tmp_path):
     chosen = {"dataset": str(clinics[1]), "init": str(trained), "learning_rate": 1e-9, "ensemble": 1, "copies": 0}
     record = run(prepare(SPEC, run_settings(SPEC, None, chosen)), tmp_path)
