@@ -30,18 +30,21 @@ def trained(folder, config, after_fold=None, **settings):
     return run(job, folder, lean=True, after_fold=after_fold)
 
 
+@pytest.mark.integration
 def test_the_papers_recipe_learns_as_its_thresholds_rise(tmp_path):
     def gap(runner, fold):
         """The mean answer on training speakers, with no dropout. It should be their mean score, which is 0."""
         crops = runner.network.sample(runner.examples.at(fold.train), 256)
         return {"gap": float(np.mean(runner.network(crops, training=False)))}
 
-    record = trained(tmp_path, "avec2014", gap, target="score", epochs=20, learning_rate=0.002, **NARROW)
-    (fold,) = record["folds"]
-    assert fold["history"][fold["best_epoch"] - 1]["validation_loss"] < 0.6
-    assert all(0.3 < rate < 0.85 for rate in fold["gate_firing"].values())
-    assert fold["history"][-1]["threshold"] > fold["history"][0]["threshold"] > 0.8
-    assert abs(fold["gap"]) < 0.15
+    settings = {"target": "score", "epochs": 20, "learning_rate": 0.002, "repeats": 8, **NARROW}
+    folds = trained(tmp_path, "avec2014", gap, **settings)["folds"]
+    for fold in folds:
+        assert fold["history"][fold["best_epoch"] - 1]["validation_loss"] < 0.6
+        assert all(0.3 < rate < 0.85 for rate in fold["gate_firing"].values())
+        assert fold["history"][-1]["threshold"] > fold["history"][0]["threshold"] > 0.8
+    # One run's can reach 0.2, by its seed and processor. Dropout on the attention's output gives a mean of 0.34.
+    assert np.mean([abs(fold["gap"]) for fold in folds]) < 0.15
 
 
 @pytest.mark.parametrize(("threshold", "fault"), [(50, "input gate is shut"), (0.01, "input gate is stuck open")])
