@@ -135,6 +135,7 @@ def test_an_ensemble_from_a_trained_run_is_not_tested_on_what_that_run_learnt_fr
         model.predict([demo_folder / trained.table.path.iloc[-1]])
 
 
+@pytest.mark.integration
 def test_embeddings_are_the_same_for_a_path_and_its_waveform(trained, people):
     model = trained.result.model
     table = model.embed(people.path[:3])

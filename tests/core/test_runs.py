@@ -66,6 +66,7 @@ def test_nothing_about_test_speakers_reaches_the_model(table, tmp_path):
     assert first.prediction[8:].tolist() == second.prediction.tolist()
 
 
+@pytest.mark.integration
 def test_probabilities_are_calibrated_given_enough_validation_speakers(table, tmp_path):
     table = table[(table.label == 0) | (table.index % 8 < 4) | (table.split == "test")].copy()
     table["split"] = np.where(table.index < 8, "test", np.where(table.index < 72, "dev", "train"))

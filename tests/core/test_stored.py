@@ -52,6 +52,7 @@ def test_a_run_of_0_3_0_gives_its_answers_even_where_they_followed_a_click(relea
     assert len(model.explain(release_3 / expected.path[0]).features) == 8
 
 
+@pytest.mark.integration
 def test_its_config_keeps_its_meaning_and_a_new_run_can_start_from_it(release_3, tmp_path):
     settings = resolve_settings(SPEC, release_3 / "config.yaml", {})
     assert (settings.hop, settings.mask_pauses, settings.schedule, settings.resistance) == (1024, False, "steps", 1)

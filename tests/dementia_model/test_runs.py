@@ -24,6 +24,8 @@ from rbafe.core.text import words
 from rbafe.core.training.trainer import Trainer
 from rbafe.core.workflows.train import run
 
+pytestmark = pytest.mark.integration
+
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
 
@@ -86,7 +88,6 @@ def test_the_demo_learns_and_its_report_holds_no_words(demo):
     assert not any("cookie" in (demo / name).read_text("utf-8") for name in ("report.html", "metrics.json"))
 
 
-@pytest.mark.integration
 def test_training_starts_the_references_among_the_images_rows(tmp_path):
     def likeness(runner, fold):
         rows = runner.network.detector.project_image(runner.network.sample(runner.examples.at(fold.test), 4)["image"])
@@ -151,7 +152,6 @@ def test_batch_mates_and_padding_change_nothing(model, speech):
 
 
 @pytest.mark.parametrize("modality", ["both", "audio"])
-@pytest.mark.integration
 def test_frozen_encoders_predict_a_score_and_reload(modality, demo_folder, tmp_path):
     chosen = {"dataset": "demo", "target": "score", "fine_tune": False, "linear_share": 0.8, "epochs": 1}
     record = run(prepare(SPEC, resolve_settings(SPEC, None, {**chosen, "modality": modality})), tmp_path)

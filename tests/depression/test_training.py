@@ -48,6 +48,7 @@ def test_the_papers_recipe_learns_as_its_thresholds_rise(tmp_path):
 
 
 @pytest.mark.parametrize(("threshold", "fault"), [(50, "input gate is shut"), (0.01, "input gate is stuck open")])
+@pytest.mark.integration
 def test_a_network_with_dead_gates_is_not_kept(threshold, fault, tmp_path):
     with pytest.raises(DivergedError, match=fault):
         trained(tmp_path, None, gate="lif", threshold=threshold, epochs=1, **TINY)

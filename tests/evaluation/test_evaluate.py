@@ -102,6 +102,7 @@ def test_classes_are_matched_by_the_positive_one_or_by_name():
         transfer(TWO, Task("x", ("a", "b", "c")))
 
 
+@pytest.mark.integration
 def test_a_run_on_its_own_corpus_gives_its_own_test_predictions(cli, demo_run, tmp_path):
     result = cli("rbafe.evaluate", demo_run, "--dataset", "demo", "--out", tmp_path)
     assert result.returncode == 0, result.stderr

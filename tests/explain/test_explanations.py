@@ -57,6 +57,7 @@ def log_odds(probability):
 
 
 @pytest.mark.parametrize(("name", "parts"), [("model", {"time", "features"}), ("reader", {"time", "words"})])
+@pytest.mark.integration
 def test_removing_the_top_share_moves_the_answer_more_than_a_random_share(name, parts, demo_folder, request):
     model, random = request.getfixturevalue(name), np.random.default_rng(0)
     recordings = list_recordings([demo_folder / f"synthetic{speaker:02}_0.wav" for speaker in range(4)], model.settings)

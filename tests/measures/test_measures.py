@@ -72,6 +72,7 @@ def test_words_by_hand():
     }
 
 
+@pytest.mark.integration
 def test_the_command_keeps_the_manifests_columns_and_goes_past_a_bad_file(tmp_path, cli):
     soundfile.write(tmp_path / "a.wav", with_pauses([0.5, 1.0]), RATE)
     write(tmp_path / "b.wav", "not audio")

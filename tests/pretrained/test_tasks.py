@@ -9,6 +9,8 @@ import tensorflow as tf
 import rbafe
 from rbafe.core.audio.synthetic import RATE, synthetic_voice
 
+pytestmark = pytest.mark.integration
+
 
 @pytest.fixture(scope="module")
 def visits(tmp_path_factory):
@@ -48,7 +50,6 @@ def test_a_missing_task_is_noted_and_an_interval_is_as_wide_as_its_task_needs(vi
     assert 0 < reading < vowel
 
 
-@pytest.mark.integration
 def test_the_export_takes_the_task_in_its_detailed_signature_alone(visits, fused, tmp_path):
     model = rbafe.load(fused)
     exported, expected = tf.saved_model.load(model.export(tmp_path)), model.predict(visits[:2]).iloc[1]

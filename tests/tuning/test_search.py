@@ -72,6 +72,7 @@ def test_a_stopped_search_goes_on_as_if_it_never_had(table, tmp_path, monkeypatc
     assert trials.best_trial(search, whole).value == min(each.value for each in whole if not each.problem) < 0.05
 
 
+@pytest.mark.integration
 def test_settings_that_clash_or_diverge_only_lose(table, tmp_path):
     method = SearchConfig({"window": [20]}, trials=2, inner_folds=2)
     (search,) = plan_searches(job_for(table, tmp_path, learning_rate=1e30, linear_share=0), method)
