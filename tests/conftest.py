@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -26,6 +27,13 @@ def own_cache(tmp_path_factory):
         patch.setenv("RBAFE_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("RBAFE_DATA", raising=False)
         yield
+
+
+@pytest.fixture(autouse=True)
+def unfrozen_garbage_collector():
+    """A command run in this process freezes its objects, which hides them from Hypothesis and from tests of leaks."""
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")
